@@ -1,0 +1,229 @@
+package brewvet
+
+import (
+	"go/ast"
+	"go/types"
+	"regexp"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/types/typeutil"
+)
+
+var (
+	releasesReceiver = regexp.MustCompile(`^(?i:close|release|free|destroy|disconnect|rollback|flush|stop|shutdown)$`)
+	releasesArgument = regexp.MustCompile(`^(?i:close|release|free)`)
+	standardReleases = newNameSet(map[string]string{"os": `Remove|RemoveAll`, "sync": `Pool\.Put`})
+	pathJoin         = namesIn("path/filepath", `Join`)
+
+	// Methods that work as well after a release as before it.
+	harmless = regexp.MustCompile(`^(Close|Name|String|\w*Addr|(Try)?Acquire\w*|Release)$`)
+	// Methods that fail on a closed queue. The others drain it.
+	queueSends = regexp.MustCompile(`^((Try)?(Send|Call)|Post|Do)`)
+	// Methods of something that runs until it is closed.
+	serviceLoops = regexp.MustCompile(`^(?i:accept|(listenAnd)?serve|run|loop|stop|shutdown)$`)
+
+	joins    = namesIn(brewPath, `Child\.(Join|Done)|Group\.(WaitAll|CancelAll|Next|NextEvent)`)
+	receives = regexp.MustCompile(`^(Wait|Recv|RecvBatch|All)$`)
+)
+
+// checkEarlyCleanup reports a Go defer that releases something which a child,
+// started later and not joined, still uses. The defer runs when its function
+// returns, and the scope joins the child only after that.
+func checkEarlyCleanup(c *checker) {
+	for _, fn := range c.funcs {
+		for _, s := range fn.steps {
+			if !s.deferred() {
+				continue
+			}
+			for _, resource := range c.released(s) {
+				if c.usedTooLate(fn, s, resource) {
+					c.report(s.cur.Parent().Node(), c.deferToScope(s, resource),
+						"this defer releases %s before the scope joins the child that uses it; use f.Defer, or join the child first",
+						types.ExprString(resource))
+				}
+			}
+		}
+	}
+}
+
+// released gives what a deferred call closes or releases.
+func (p *program) released(deferred *step) []ast.Expr {
+	steps := []*step{deferred}
+	if literal, ok := p.origin(deferred.call().Fun).(*ast.FuncLit); ok {
+		steps = p.byNode[literal].steps
+	}
+	var resources []ast.Expr
+	for _, s := range steps {
+		if s.call() == nil {
+			continue
+		}
+		fun := p.origin(s.call().Fun)
+		fn, ok := p.object(fun).(*types.Func)
+		switch {
+		case !ok:
+		case p.receiver(fun) != nil && releasesReceiver.MatchString(fn.Name()):
+			resources = append(resources, p.receiver(fun))
+		case standardReleases.has(fn) || releasesArgument.MatchString(fn.Name()) && len(s.call().Args) == 1:
+			resources = append(resources, s.call().Args[0])
+		}
+	}
+	return resources
+}
+
+func (p *program) usedTooLate(fn *function, deferred *step, resource ast.Expr) bool {
+	parks := func(s *step) bool { return s.parks(inPlace) != nil }
+	return slices.ContainsFunc(fn.stepsAfter(deferred.cur.Node()), func(start *step) bool {
+		if !p.leavesInUse(fn, start, resource) {
+			return false
+		}
+		// Closing a listener or a service is how its loop is ended, provided
+		// that the loop has had a chance to run.
+		return !p.isService(resource) || !slices.ContainsFunc(fn.stepsAfter(start.cur.Node()), parks)
+	})
+}
+
+func (p *program) isService(resource ast.Expr) bool {
+	t := p.info.TypeOf(resource)
+	if queueTypes.hasType(t) {
+		return false
+	}
+	return slices.ContainsFunc(typeutil.IntuitiveMethodSet(t, nil), func(method *types.Selection) bool {
+		return serviceLoops.MatchString(method.Obj().Name())
+	})
+}
+
+// addLends adds to fn's summary the parameters that s leaves in use by a child.
+func (p *program) addLends(fn *function, s *step) {
+	if len(s.targets) == 0 || len(s.targets[0].Lends) == 0 {
+		return
+	}
+	for i := range fn.sig.Params().Len() {
+		mentions := p.mentions[fn.sig.Params().At(i)]
+		if len(mentions) > 0 && !slices.Contains(fn.summary.Lends, i) && p.leavesInUse(fn, s, mentions[0].Node().(ast.Expr)) {
+			fn.summary.Lends = append(fn.summary.Lends, i)
+		}
+	}
+}
+
+// leavesInUse reports whether s starts a child that uses resource and that fn
+// does not wait for.
+func (p *program) leavesInUse(fn *function, s *step, resource ast.Expr) bool {
+	if s.call() == nil || len(s.targets) == 0 {
+		return false
+	}
+	lent := slices.ContainsFunc(s.targets[0].Lends, func(i int) bool {
+		arg := nth(p.arguments(s.call()), i)
+		return arg != nil && p.uses(s.cur.Child(arg), resource, map[*types.Var]bool{})
+	})
+	return lent && !p.joined(s) && !p.awaited(fn, s, resource)
+}
+
+// uses reports whether the code at cur needs resource to be open, itself or
+// through a variable that was built around it.
+func (p *program) uses(cur inspector.Cursor, resource ast.Expr, seen map[*types.Var]bool) bool {
+	for mention := range cur.Preorder((*ast.Ident)(nil), (*ast.SelectorExpr)(nil)) {
+		expr := mention.Node().(ast.Expr)
+		v := p.variable(expr)
+		switch {
+		case v == nil:
+		case v == p.variable(resource) && types.ExprString(expr) == types.ExprString(resource):
+			if p.needsOpen(mention) {
+				return true
+			}
+		case v.Kind() == types.LocalVar && !seen[v] && p.builtAround(v, resource):
+			seen[v] = true
+			value := p.onlyValue(v)
+			if made, ok := p.root.FindByPos(value.Pos(), value.End()); ok && p.uses(made, resource, seen) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// needsOpen reports whether a mention of a resource would go wrong once it is released.
+func (p *program) needsOpen(mention inspector.Cursor) bool {
+	method := ""
+	if mention.ParentEdgeKind() == edge.SelectorExpr_X {
+		method = mention.Parent().Node().(*ast.SelectorExpr).Sel.Name
+	}
+	if queueTypes.hasType(p.info.TypeOf(mention.Node().(ast.Expr))) {
+		return queueSends.MatchString(method)
+	}
+	return !harmless.MatchString(method)
+}
+
+// builtAround reports whether v would keep hold of resource, were it made from it.
+func (p *program) builtAround(v *types.Var, resource ast.Expr) bool {
+	value := p.onlyValue(v)
+	if value == nil {
+		return false
+	}
+	if maker := p.callee(value); isFunc(v.Type()) || wrappers.hasFunc(maker) || fiberBound.hasFunc(maker) || pathJoin.hasFunc(maker) {
+		return true
+	}
+	fields := structOf(v.Type())
+	return fields != nil && slices.ContainsFunc(slices.Collect(fields.Fields()), func(field *types.Var) bool {
+		return types.AssignableTo(p.info.TypeOf(resource), field.Type())
+	})
+}
+
+// joined reports whether the Child that start gives, or the Group that it is
+// given, is joined or passed to a helper that may join it.
+func (p *program) joined(start *step) bool {
+	handles := []inspector.Cursor{start.cur}
+	for _, expr := range append([]ast.Expr{p.receiver(p.origin(start.call().Fun))}, start.call().Args...) {
+		if expr != nil && p.isHandle(expr) {
+			handles = append(handles, p.mentions[p.variable(expr)]...)
+		}
+	}
+	if name := assignedTo(start.cur); name != nil && p.isHandle(start.call()) {
+		handles = append(handles, p.mentions[p.variable(name)]...)
+	}
+	return slices.ContainsFunc(handles, func(handle inspector.Cursor) bool {
+		switch parent := handle.Parent(); handle.ParentEdgeKind() {
+		case edge.SelectorExpr_X:
+			return joins.has(p.object(parent.Node().(ast.Expr)))
+		case edge.CallExpr_Args, edge.CompositeLit_Elts:
+			return parent != start.cur && p.isHandle(handle.Node().(ast.Expr))
+		}
+		return false
+	})
+}
+
+// awaited reports whether fn goes on to wait at a gate, a future or a queue
+// that the child shares, which is taken to be the child's word that it is done.
+func (p *program) awaited(fn *function, start *step, resource ast.Expr) bool {
+	return slices.ContainsFunc(fn.stepsAfter(start.cur.Node()), func(s *step) bool {
+		callee := p.callee(s.call())
+		if callee == nil || !inLibrary(callee.Pkg()) || !receives.MatchString(callee.Name()) {
+			return false
+		}
+		signal := p.variable(p.receiver(s.call().Fun))
+		return signal != p.variable(resource) && slices.ContainsFunc(p.mentions[signal], start.cur.Contains)
+	})
+}
+
+// deferToScope turns the defer into a call of f.Defer, where that changes only
+// when it runs: it reads no variable that changes, sets no result, recovers nothing.
+func (p *program) deferToScope(s *step, resource ast.Expr) *analysis.SuggestedFix {
+	const message = "Defer it to the end of the scope"
+	fiber := p.fiberName(s.cur)
+	if fiber == "" || len(p.values[p.variable(resource)]) > 1 {
+		return nil
+	}
+	for node := range ast.Preorder(s.call()) {
+		ident, ok := node.(*ast.Ident)
+		if p.callsBuiltin(node, "recover") || ok && p.variable(ident) != nil && p.variable(ident).Kind() == types.ResultVar {
+			return nil
+		}
+	}
+	statement, call := s.cur.Parent().Node(), s.call()
+	if sig, ok := p.info.TypeOf(call.Fun).(*types.Signature); ok && sig.Params().Len() == 0 && sig.Results().Len() == 0 {
+		return newFix(message, replace(statement.Pos(), call.Pos(), fiber+".Defer("), replace(call.Lparen, call.End(), ")"))
+	}
+	return newFix(message, replace(statement.Pos(), call.Pos(), fiber+".Defer(func() { "), insert(call.End(), " })"))
+}

@@ -1,0 +1,168 @@
+package brewvet
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+)
+
+// containers lists the standard functions that keep an argument of any type.
+var containers = newNameSet(map[string]string{
+	"container/heap": `Push`,
+	"container/list": `List\.(Push|Insert)\w+`,
+	"context":        `WithValue`,
+	"slices":         `Insert|Replace`,
+	"sync":           `Map\.\w*(Store|Swap)|Pool\.Put`,
+	"sync/atomic":    `\w+\.\w*(Store|Swap)`,
+})
+
+// checkEscape reports a Child or a Group that is anywhere but in the local
+// variables and parameters of its own fiber.
+func checkEscape(c *checker) {
+	const (
+		keepLocal = "keep it in a local variable, collect children in a Group, and store a Canceler to stop one from afar"
+		shareLess = "give that code a Canceler, an event or a Spawner instead"
+	)
+	for cur := range c.root.Preorder() {
+		switch node := cur.Node().(type) {
+		case *ast.Field:
+			if cur.Parent().ParentEdgeKind() == edge.StructType_Fields && holdsHandle(c.info.TypeOf(node.Type)) {
+				c.report(node, nil, "a field can keep a Child or Group past its scope; %s", keepLocal)
+			}
+		case *ast.ReturnStmt:
+			if len(node.Results) == 0 && c.returnsHandle(cur) {
+				c.report(node, nil, "a Child or Group is returned, and may outlive its scope; %s", keepLocal)
+			}
+		case ast.Expr:
+			if global, ok := c.defined(node).(*types.Var); ok && global.Kind() == types.PackageVar && holdsHandle(global.Type()) {
+				c.report(node, nil, "a global can keep a Child or Group past its scope; %s", keepLocal)
+			} else if !c.isHandle(node) {
+				continue
+			} else if how := c.escapes(cur); how != "" {
+				c.report(node, nil, "a Child or Group is %s, and may outlive its scope; %s", how, keepLocal)
+			}
+		}
+	}
+	for capture := range c.captures() {
+		if c.isHandle(capture.ident) {
+			c.report(capture.ident, nil, "%s is captured by another fiber or a goroutine, and only its own fiber may use it; %s",
+				capture.ident.Name, shareLess)
+		}
+	}
+	for _, value := range c.handovers() {
+		if c.isHandle(value) {
+			c.report(value, nil, "a Child or Group is handed to another fiber or a goroutine, and only its own fiber may use it; %s", shareLess)
+		}
+	}
+}
+
+// defined gives the object that expr declares, if it is such a name.
+func (p *program) defined(expr ast.Expr) types.Object {
+	ident, _ := expr.(*ast.Ident)
+	return p.info.Defs[ident]
+}
+
+// holdsHandle reports whether t is a Child or a Group, or a collection of them.
+func holdsHandle(t types.Type) bool {
+	if handleTypes.hasType(t) {
+		return true
+	}
+	switch t := types.Unalias(t).(type) {
+	case *types.Map:
+		return holdsHandle(t.Key()) || holdsHandle(t.Elem())
+	case interface{ Elem() types.Type }:
+		return holdsHandle(t.Elem())
+	case *types.Named:
+		return slices.ContainsFunc(slices.Collect(t.TypeArgs().Types()), holdsHandle)
+	}
+	return false
+}
+
+// isHandle reports whether expr's value is a Child or a Group, or is one in
+// disguise: an interface or a method value.
+func (p *program) isHandle(expr ast.Expr) bool {
+	if !p.info.Types[expr].IsValue() {
+		return false
+	}
+	if handleTypes.hasType(p.info.TypeOf(expr)) {
+		return true
+	}
+	expr = p.origin(expr)
+	if receiver := p.receiver(expr); receiver != nil {
+		expr = receiver
+	} else if call, ok := expr.(*ast.CallExpr); ok && p.info.Types[call.Fun].IsType() {
+		expr = call.Args[0]
+	}
+	return handleTypes.hasType(p.info.TypeOf(expr))
+}
+
+func (p *program) returnsHandle(cur inspector.Cursor) bool {
+	for fn := range p.enclosing(cur) {
+		return slices.ContainsFunc(slices.Collect(fn.sig.Results().Variables()), func(result *types.Var) bool {
+			return handleTypes.hasType(result.Type())
+		})
+	}
+	return false
+}
+
+// escapes says how the value at cur leaves its function's variables, or gives "".
+func (p *program) escapes(cur inspector.Cursor) string {
+	kind, index := cur.ParentEdge()
+	switch kind {
+	case edge.ReturnStmt_Results:
+		return "returned"
+	case edge.SendStmt_Value:
+		return "sent"
+	case edge.CompositeLit_Elts, edge.KeyValueExpr_Key, edge.KeyValueExpr_Value:
+		return "stored in a struct or a collection"
+	case edge.IndexExpr_Index:
+		if cur.Parent().ParentEdgeKind() == edge.AssignStmt_Lhs {
+			return "stored in a collection"
+		}
+	case edge.CallExpr_Args:
+		if p.keeps(cur.Parent().Node().(*ast.CallExpr), index) {
+			return "sent or stored"
+		}
+	case edge.AssignStmt_Rhs:
+		left := cur.Parent().Node().(*ast.AssignStmt).Lhs[index]
+		if ident, ok := left.(*ast.Ident); ok && ident.Name == "_" {
+			return ""
+		}
+		if !isLocal(p.variable(left)) {
+			return "stored outside the function's variables"
+		}
+		if p.outlivesScope(cur, p.variable(left)) {
+			return "used after the nested scope that it was started in"
+		}
+	}
+	return ""
+}
+
+// keeps reports whether call holds on to its index'th argument. In the library,
+// a parameter of any type at all is an item to be carried.
+func (p *program) keeps(call *ast.CallExpr, index int) bool {
+	fn := p.callee(call)
+	if fn != nil && inLibrary(fn.Pkg()) && !binders.has(fn) && index < fn.Signature().Params().Len() {
+		_, item := fn.Signature().Params().At(index).Type().(*types.TypeParam)
+		return item
+	}
+	if receiver := p.receiver(call.Fun); receiver != nil && !p.isHandle(receiver) && holdsHandle(p.info.TypeOf(receiver)) {
+		return true
+	}
+	return containers.hasFunc(fn) || p.callsBuiltin(call, "append")
+}
+
+// outlivesScope reports whether the handle at cur is made in a nested scope,
+// for a variable v that is used after that scope.
+func (p *program) outlivesScope(cur inspector.Cursor, v *types.Var) bool {
+	scope := p.between(cur, v, func(fn *function) bool { return fn.manner.has(scoped) })
+	if scope == nil || p.callee(p.origin(cur.Node().(ast.Expr))) == nil {
+		return false
+	}
+	return slices.ContainsFunc(p.mentions[v], func(mention inspector.Cursor) bool {
+		return mention.Node().Pos() > scope.body.End()
+	})
+}

@@ -1,0 +1,82 @@
+package brewvet
+
+import (
+	"go/types"
+	"regexp"
+)
+
+// named gives the defined type that t is or points to, or nil.
+func named(t types.Type) *types.Named {
+	if pointer, ok := types.Unalias(t).(*types.Pointer); ok {
+		t = pointer.Elem()
+	}
+	defined, _ := types.Unalias(t).(*types.Named)
+	return defined
+}
+
+// structOf gives the struct that t is or points to, or nil.
+func structOf(t types.Type) *types.Struct {
+	if pointer, ok := t.Underlying().(*types.Pointer); ok {
+		t = pointer.Elem()
+	}
+	fields, _ := t.Underlying().(*types.Struct)
+	return fields
+}
+
+func isFunc(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Signature)
+	return ok
+}
+
+// localName names obj within its package: "Sleep", "WaitGroup.Wait".
+func localName(obj types.Object) string {
+	if fn, ok := obj.(*types.Func); ok && fn.Signature().Recv() != nil {
+		if receiver := named(fn.Signature().Recv().Type()); receiver != nil {
+			return receiver.Obj().Name() + "." + fn.Name()
+		}
+	}
+	return obj.Name()
+}
+
+// displayName names fn in a message: "sync.WaitGroup.Wait".
+func displayName(fn *types.Func) string {
+	if fn.Pkg() == nil {
+		return localName(fn)
+	}
+	return fn.Pkg().Name() + "." + localName(fn)
+}
+
+// A nameSet is a set of declarations: for each import path, a pattern that
+// their local names match.
+type nameSet map[string]*regexp.Regexp
+
+func newNameSet(patterns map[string]string) nameSet {
+	set := nameSet{}
+	for path, pattern := range patterns {
+		set[path] = regexp.MustCompile("^(" + pattern + ")$")
+	}
+	return set
+}
+
+func namesIn(path, pattern string) nameSet {
+	return newNameSet(map[string]string{path: pattern})
+}
+
+func (s nameSet) has(obj types.Object) bool {
+	if obj == nil || obj.Pkg() == nil {
+		return false
+	}
+	pattern := s[obj.Pkg().Path()]
+	return pattern != nil && pattern.MatchString(localName(obj))
+}
+
+// hasFunc is has for a function that may be nil.
+func (s nameSet) hasFunc(fn *types.Func) bool {
+	return fn != nil && s.has(fn)
+}
+
+// hasType reports whether t is, or points to, a type in the set.
+func (s nameSet) hasType(t types.Type) bool {
+	defined := named(t)
+	return defined != nil && s.has(defined.Obj())
+}

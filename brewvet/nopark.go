@@ -1,0 +1,150 @@
+package brewvet
+
+import (
+	"go/ast"
+	"go/types"
+	"maps"
+	"slices"
+
+	"golang.org/x/tools/go/cfg"
+)
+
+// checkNoPark reports a fiber that parks while it holds a lock of package sync,
+// on which the next fiber would block the worker for good, and one that locks
+// its thread, after which parking is a fatal error.
+func checkNoPark(c *checker) {
+	const advice = "a fiber that wants the lock meanwhile would block the worker for good; park outside it, or use a brew.Mutex"
+	for _, fn := range c.funcs {
+		underLock := c.stepsUnderLock(fn)
+		for _, s := range fn.steps {
+			if parks, lock := s.parks(inPlace), underLock[s]; parks != nil && lock != nil {
+				c.report(s.cur.Node(), nil, "%s parks after %s: %s", parks, types.ExprString(lock.call().Fun), advice)
+			}
+			for _, t := range s.targets {
+				if t.Parks != nil && t.manner.has(locked) {
+					c.report(t.at, nil, "%s parks while %s holds a lock: %s", t.Parks, s.targets[0].name, advice)
+				}
+			}
+		}
+	}
+	c.eachOnFiber(func(_ *step, t target) {
+		if t.Pins != nil {
+			c.report(t.at, nil, "%s on a fiber makes its next park a fatal error; move the work that needs the thread into f.Blocking", t.Pins)
+		}
+	})
+}
+
+// lockBalance reports whether fn is a helper that only takes a mutex, or one
+// that starts by releasing its caller's.
+func (p *program) lockBalance(fn *function) (locks, unlocks bool) {
+	for cur := range fn.cur.Preorder((*ast.SelectorExpr)(nil)) {
+		method := p.object(cur.Node().(ast.Expr))
+		if unlockers.has(method) {
+			return false, !locks
+		}
+		locks = locks || lockers.has(method)
+	}
+	onlyLocks := locks && fn.sig.Results().Len() == 0 && len(fn.steps) == 1
+	return onlyLocks, false
+}
+
+// stepsUnderLock maps each step that runs with a mutex held to the step that
+// locked it. A step counts if it can follow the lock and cannot follow the
+// unlock, so that locking and unlocking under one condition raises no alarm.
+func (p *program) stepsUnderLock(fn *function) map[*step]*step {
+	locks := map[string][]*step{}
+	var unlocks []*step
+	for _, s := range fn.steps {
+		switch {
+		case len(s.targets) == 0 || s.call() == nil || s.deferred() || s.launched():
+		case s.targets[0].Locks:
+			locks[p.mutexOf(s)] = append(locks[p.mutexOf(s)], s)
+		case s.targets[0].Unlocks:
+			unlocks = append(unlocks, s)
+		}
+	}
+	if len(locks) == 0 {
+		return nil
+	}
+	flow := p.newFlow(fn)
+	held := map[*step]*step{}
+	for _, mutex := range slices.Sorted(maps.Keys(locks)) {
+		// An unlock that matches no lock by name may release any of them.
+		releases := slices.DeleteFunc(slices.Clone(unlocks), func(s *step) bool {
+			return p.mutexOf(s) != mutex && locks[p.mutexOf(s)] != nil
+		})
+		free := flow.reach(releases, locks[mutex])
+		for s, lock := range flow.reach(locks[mutex], releases) {
+			if free[s] == nil && !s.deferred() {
+				held[s] = lock
+			}
+		}
+	}
+	return held
+}
+
+// mutexOf names the mutex that s locks or unlocks.
+func (p *program) mutexOf(s *step) string {
+	if receiver := p.receiver(s.call().Fun); receiver != nil {
+		return types.ExprString(receiver)
+	}
+	return types.ExprString(s.call().Fun)
+}
+
+// A flow is the control-flow graph of one function's calls.
+type flow struct {
+	steps  map[*cfg.Block][]*step
+	blocks map[*step]*cfg.Block
+}
+
+func (p *program) newFlow(fn *function) flow {
+	byNode := map[ast.Node]*step{}
+	for _, s := range fn.steps {
+		byNode[s.cur.Node()] = s
+	}
+	f := flow{steps: map[*cfg.Block][]*step{}, blocks: map[*step]*cfg.Block{}}
+	mayReturn := func(call *ast.CallExpr) bool { return !p.callsBuiltin(call, "panic") }
+	for _, block := range cfg.New(fn.body, mayReturn).Blocks {
+		for _, statement := range block.Nodes {
+			for node := range ast.Preorder(statement) {
+				if s := byNode[node]; s != nil {
+					f.steps[block] = append(f.steps[block], s)
+					f.blocks[s] = block
+				}
+			}
+		}
+	}
+	return f
+}
+
+// reach maps each step that can run after one of starts, before any of stops,
+// to such a start.
+func (f flow) reach(starts, stops []*step) map[*step]*step {
+	reached := map[*step]*step{}
+	entered := map[*cfg.Block]bool{}
+	isStop := map[*step]bool{}
+	for _, s := range stops {
+		isStop[s] = true
+	}
+	var walk func(start *step, block *cfg.Block, rest []*step)
+	walk = func(start *step, block *cfg.Block, rest []*step) {
+		for _, s := range rest {
+			if isStop[s] {
+				return
+			}
+			reached[s] = start
+		}
+		for _, next := range block.Succs {
+			if !entered[next] {
+				entered[next] = true
+				walk(start, next, f.steps[next])
+			}
+		}
+	}
+	for _, start := range starts {
+		if block := f.blocks[start]; block != nil {
+			walk(start, block, f.steps[block][slices.Index(f.steps[block], start)+1:])
+		}
+	}
+	return reached
+}
