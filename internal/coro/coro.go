@@ -1,0 +1,135 @@
+// Package coro switches directly between goroutine stacks.
+//
+// An [iter.Pull] pair is a place in which one goroutine is always suspended.
+// Whoever calls its next or yield, in alternation, takes the place and resumes
+// the occupant, so any stack can hand over to any other with no scheduler
+// between them.
+//
+// Invariants of a [Team]:
+//
+//   - Exactly one stack runs. Every other one occupies exactly one place.
+//   - A goroutine that ends resumes whoever occupies the place it was born in,
+//     who is seldom the stack that should run. So a stack that wakes checks
+//     that it is the wanted one, and otherwise passes control on.
+package coro
+
+// A Team is a set of stacks that take turns. The zero value is ready for
+// [Team.Adopt].
+type Team struct {
+	wanted *Stack // the stack that runs, or is about to
+	visit  func() // for the next stack that wakes unwanted
+}
+
+// A Stack is one goroutine of a [Team].
+type Stack struct {
+	team  *Team
+	place *Place // where it is suspended
+	home  *Place // where it was born
+}
+
+// A Place holds one suspended stack.
+type Place struct {
+	// Next and Yield resume the occupant and suspend the caller in its stead.
+	// [Stack.Leave] says which to call.
+	Next  func() (struct{}, bool)
+	Yield func(struct{}) bool
+
+	heldByNext bool // the occupant is suspended in Next
+}
+
+// Adopt makes the calling goroutine the team's running stack, s.
+func (t *Team) Adopt(s *Stack) {
+	s.team = t
+	t.wanted = s
+}
+
+// Spawn gives s a new goroutine, which calls main when first switched to.
+// Before main ends it must call [Stack.Retire] or [Stack.RetireAfterGoexit].
+func (t *Team) Spawn(s *Stack, main func()) {
+	home := new(Place)
+	*s = Stack{team: t, place: home, home: home}
+	home.Next = pull(func(yield func(struct{}) bool) {
+		home.Yield = yield
+		s.Arrive()
+		main()
+	})
+}
+
+// Switch suspends s, which must be running, and runs to.
+func (s *Stack) Switch(to *Stack) {
+	s.team.wanted = to
+	s.enter(to.place)
+	s.Arrive()
+}
+
+// Leave is the first third of [Stack.Switch], for callers that cannot afford
+// its frame: every frame live across a switch costs a mispredicted return. The
+// caller must call the place's Next if next is true and its Yield otherwise,
+// and then [Stack.Arrive].
+func (s *Stack) Leave(to *Stack) (place *Place, next bool) {
+	s.team.wanted = to
+	return to.place, s.occupy(to.place)
+}
+
+// Arrive returns once s is the stack that should run.
+func (s *Stack) Arrive() {
+	if s.team.wanted != s {
+		s.passOn()
+	}
+}
+
+// Visit calls fn on the stack s and comes straight back. The function must not
+// switch, panic or exit.
+func (s *Stack) Visit(fn func()) {
+	visitor := s.team.wanted
+	if visitor == s {
+		fn()
+		return
+	}
+	s.team.visit = fn
+	visitor.enter(s.place)
+}
+
+// Retire names the stack that runs once the main function of s has returned.
+func (s *Stack) Retire(to *Stack) {
+	s.team.wanted = to
+}
+
+// RetireAfterGoexit is [Stack.Retire] for a goroutine in runtime.Goexit.
+func (s *Stack) RetireAfterGoexit(to *Stack) {
+	if s.home.heldByNext {
+		// iter.Pull spreads a Goexit to a goroutine suspended in next, but not
+		// to one in yield. Swap a spare stack in, through yield.
+		spare := new(Stack)
+		s.team.Spawn(spare, func() {
+			s.team.wanted = s
+			spare.enter(s.home)
+		})
+		s.Switch(spare)
+	}
+	s.Retire(to)
+}
+
+func (s *Stack) passOn() {
+	for t := s.team; t.wanted != s; {
+		if visit := t.visit; visit != nil {
+			t.visit = nil
+			visit()
+		}
+		s.enter(t.wanted.place)
+	}
+}
+
+func (s *Stack) enter(place *Place) {
+	if s.occupy(place) {
+		place.Next()
+	} else {
+		place.Yield(struct{}{})
+	}
+}
+
+func (s *Stack) occupy(place *Place) (next bool) {
+	s.place = place
+	place.heldByNext = !place.heldByNext
+	return place.heldByNext
+}

@@ -1,0 +1,351 @@
+package event
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+const noStep = -1
+
+// A Branch is one operation of a sync.
+type Branch struct {
+	// Link is the branch's node, if it has one yet.
+	Link *sched.Link
+
+	op    *Op
+	arg   int64
+	line  *sched.Line // the one it has joined
+	index int32
+	root  int32 // which case of a Select it comes from
+	step  int32 // the combinator that it is part of
+}
+
+// A step is one combinator of a sync.
+type step struct {
+	op     *Op
+	parent int32
+	lost   *Gate // opened unless the winner is part of it
+
+	prefers     bool  // it wants the leftmost of its events that is ready
+	rank        int32 // its first branch
+	leftmostNow int32 // while picking: the rank of that event
+}
+
+// A Choice is the state of one sync. Each waiter keeps its own for reuse.
+type Choice struct {
+	// Waiter is who syncs.
+	Waiter *sched.Waiter
+	// Wake collects those whom a Commit has claimed.
+	Wake sched.Wakeups
+
+	branches []Branch
+	steps    []step
+	locks    []*sync.Mutex
+	ready    []int32
+	stops    []func() bool // of contexts being watched
+	step     int32         // the combinator being expanded
+	root     int32         // the case being added; in the end, the winning one
+
+	alarm       time.Time // the earliest timer
+	alarmBranch int32
+	timed       bool
+
+	trail []*Op       // from the winning branch up to the event that was synced
+	won   *sched.Link // the winner's node
+	spare *Choice
+}
+
+// begin starts a sync of w. A Guard, Wrap or Then function may sync in its
+// turn, so w keeps a list of choices.
+func begin(w *sched.Waiter) *Choice {
+	c, _ := w.Scratch.(*Choice)
+	if c == nil {
+		return &Choice{Waiter: w, step: noStep}
+	}
+	w.Scratch = c.spare
+	return c
+}
+
+// Worker returns the worker on which the sync runs, or nil.
+func (c *Choice) Worker() *sched.Worker { return c.Waiter.Worker() }
+
+// Add adds the branches of e, from a combinator.
+func Add[T any](c *Choice, e Event[T]) { c.add(e.operation) }
+
+func (c *Choice) add(o operation) {
+	if o.op == nil {
+		return
+	}
+	op := o.op.detach()
+	if op.expand != nil {
+		c.expand(op)
+		return
+	}
+	var link *sched.Link
+	if o.load != nil {
+		link = o.load(c.Waiter)
+	}
+	index := int32(len(c.branches))
+	c.branches = append(c.branches, Branch{Link: link, op: op, arg: o.arg, index: index, root: c.root, step: c.step})
+	if op.lock != nil {
+		c.locks = append(c.locks, op.lock)
+	}
+}
+
+func (c *Choice) expand(op *Op) {
+	parent := c.step
+	c.step = int32(len(c.steps))
+	c.steps = append(c.steps, step{op: op, parent: parent, rank: int32(len(c.branches))})
+	returned := false
+	defer func() {
+		if !returned {
+			c.openNacks() // a user's function has panicked or been cancelled
+		}
+	}()
+	op.expand(c)
+	returned = true
+	c.step = parent
+}
+
+// try commits a ready branch if there is one. Otherwise it reports false, and
+// if wait is set has joined every line.
+func (c *Choice) try(wait bool) bool {
+	c.sortLocks()
+	for {
+		for _, lock := range c.locks {
+			lock.Lock()
+		}
+		winner := c.commit()
+		// What a failed commit left to do may run a user's function, which must
+		// not find the waiter in a line.
+		again := winner == nil && !c.Wake.Empty()
+		if winner == nil && wait && !again {
+			c.enqueue()
+		}
+		for _, lock := range c.locks {
+			lock.Unlock()
+		}
+		c.Wake.Flush(c.Worker())
+		if winner != nil {
+			c.settle(winner)
+		}
+		if !again {
+			return winner != nil
+		}
+	}
+}
+
+func (c *Choice) sortLocks() {
+	for i := 1; i < len(c.locks); i++ {
+		if compareLocks(c.locks[i-1], c.locks[i]) >= 0 {
+			slices.SortFunc(c.locks, compareLocks)
+			c.locks = slices.Compact(c.locks)
+			return
+		}
+	}
+}
+
+// compareLocks orders by address, as Go's select does. Heap objects never move.
+func compareLocks(a, b *sync.Mutex) int {
+	return cmp.Compare(uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(b)))
+}
+
+func (c *Choice) commit() *Branch {
+	for {
+		c.ready = c.ready[:0]
+		for i := range c.branches {
+			if b := &c.branches[i]; b.op.source.Ready(b) {
+				c.ready = append(c.ready, int32(i))
+			}
+		}
+		if len(c.ready) == 0 {
+			return nil
+		}
+		if b := &c.branches[c.pick()]; b.op.source.Commit(c, b) {
+			return b
+		}
+	}
+}
+
+// pick chooses fairly among the ready branches that no Prefer rules out.
+func (c *Choice) pick() int32 {
+	if len(c.ready) > 1 && len(c.steps) > 0 {
+		for i := range c.steps {
+			c.steps[i].leftmostNow = noStep
+		}
+		c.ready = slices.DeleteFunc(c.ready, c.outranked)
+	}
+	if len(c.ready) == 1 {
+		return c.ready[0]
+	}
+	return c.ready[c.Waiter.Pick(len(c.ready))]
+}
+
+// outranked reports whether some Prefer has a ready event to the left of the
+// one that holds this branch. It is called on the ready branches in order.
+func (c *Choice) outranked(branch int32) bool {
+	rank := branch
+	for i := c.branches[branch].step; i != noStep; i = c.steps[i].parent {
+		s := &c.steps[i]
+		if s.leftmostNow == noStep {
+			s.leftmostNow = rank
+		}
+		if s.prefers && s.leftmostNow != rank {
+			return true
+		}
+		rank = s.rank
+	}
+	return false
+}
+
+func (c *Choice) enqueue() {
+	w := c.Waiter
+	w.Prepare()
+	w.Begin()
+	w.Subject = c
+	for i := range c.branches {
+		b := &c.branches[i]
+		b.op.source.Enqueue(c, b)
+	}
+	if c.timed {
+		w.WakeAt(c.alarm, c.alarmBranch)
+	}
+}
+
+// Join puts the branch b in line, with the node link.
+func (c *Choice) Join(b *Branch, line *sched.Line, link *sched.Link) {
+	b.Link = link
+	b.line = line
+	line.PushBranch(link, b.index)
+}
+
+// JoinEmpty is Join for an operation that carries no value.
+func (c *Choice) JoinEmpty(b *Branch, line *sched.Line) {
+	c.Join(b, line, &sched.NewNode[struct{}](c.Waiter).Link)
+}
+
+// resume follows the park of f, and unwinds f unless it was woken.
+func (c *Choice) resume(f *sched.Fiber, woken bool) {
+	c.withdraw(woken)
+	if !woken {
+		c.end()
+		f.Unwind()
+	}
+}
+
+// withdraw leaves every line, after a wait that a branch may have won.
+func (c *Choice) withdraw(won bool) {
+	w := c.Waiter
+	w.Subject = nil
+	var winner *Branch
+	if won {
+		winner = &c.branches[w.Won]
+	}
+	for i := range c.branches {
+		if b := &c.branches[i]; b.line != nil && b != winner {
+			b.leave()
+		}
+	}
+	if c.timed {
+		c.timed = false
+		w.StopTimer()
+	}
+	for _, stop := range c.stops {
+		stop()
+	}
+	c.stops = empty(c.stops)
+	c.settle(winner)
+}
+
+func (b *Branch) leave() {
+	if b.op.lock != nil {
+		b.op.lock.Lock()
+		b.line.Remove(b.Link)
+		b.op.lock.Unlock()
+	} else {
+		b.line.Remove(b.Link)
+	}
+}
+
+// settle keeps what [Take] needs of the winner, if any, and tells the losers.
+func (c *Choice) settle(winner *Branch) {
+	if winner != nil {
+		c.root = winner.root
+		c.won = winner.Link
+		winner.Link = nil
+		c.trail = append(c.trail, winner.op)
+		for i := winner.step; i != noStep; i = c.steps[i].parent {
+			c.trail = append(c.trail, c.steps[i].op)
+			c.steps[i].lost = nil
+		}
+	}
+	for i := range c.branches {
+		if link := c.branches[i].Link; link != nil {
+			link.Recycle()
+		}
+	}
+	c.branches = empty(c.branches)
+	c.locks = empty(c.locks)
+	if len(c.steps) > 0 {
+		c.openNacks()
+		c.steps = empty(c.steps)
+	}
+}
+
+func (c *Choice) openNacks() {
+	for _, s := range c.steps {
+		if s.lost != nil {
+			s.lost.Open(c.Worker())
+		}
+	}
+}
+
+func (c *Choice) descend() *Op {
+	last := len(c.trail) - 1
+	op := c.trail[last]
+	c.trail[last] = nil
+	c.trail = c.trail[:last]
+	return op
+}
+
+// Won returns the node of the winning branch, for a value function.
+func (c *Choice) Won() *sched.Link { return c.won }
+
+// end gives c back to its waiter.
+func (c *Choice) end() {
+	if c.won != nil {
+		c.won.Recycle()
+		c.won = nil
+	}
+	c.spare, _ = c.Waiter.Scratch.(*Choice)
+	c.Waiter.Scratch = c
+}
+
+// String names the operations that c is waiting for.
+func (c *Choice) String() string {
+	var names []string
+	for _, b := range c.branches {
+		if !slices.Contains(names, b.op.name) {
+			names = append(names, b.op.name)
+		}
+	}
+	switch len(c.branches) {
+	case 0:
+		return "Never"
+	case 1:
+		return names[0]
+	}
+	return "Select(" + strings.Join(names, ", ") + ")"
+}
+
+// empty truncates s, without keeping what it pointed to alive.
+func empty[E any](s []E) []E {
+	clear(s)
+	return s[:0]
+}

@@ -1,0 +1,124 @@
+package queue
+
+import (
+	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/sched"
+)
+
+// SendEvent returns an event that sends v. As long as it is inlined, v stays on
+// the caller's stack.
+func (q *Queue[T]) SendEvent(v T) event.Event[struct{}] {
+	return event.Sending(&q.sendOp, func(w *sched.Waiter) *sched.Link {
+		n := sched.NewNode[T](w)
+		n.Value = v
+		return &n.Link
+	})
+}
+
+// RecvEvent returns an event that takes an item.
+func (q *Queue[T]) RecvEvent() event.Event[T] {
+	q.Names()
+	return event.Of[T](&q.recvOp)
+}
+
+// NextEvent returns an event that takes an item, or tells of the end.
+func (q *Queue[T]) NextEvent() event.Event[event.Result[T]] {
+	return event.Of[event.Result[T]](event.Lazily(&q.nextOp, func() *event.Op {
+		op := new(event.Op).Init(q.Names().NextEvent, &q.mu, (*nextSource[T])(q))
+		return event.Yields(op, q.nextResult)
+	}))
+}
+
+func (q *Queue[T]) nextResult(c *event.Choice) event.Result[T] {
+	if n := sched.NodeOf[T](c.Won()); n.OK {
+		return event.Result[T]{Value: n.Value}
+	}
+	if failure := q.Status().Failure; failure != nil {
+		return event.Result[T]{Err: failure}
+	}
+	return event.Result[T]{Err: sched.ErrClosed}
+}
+
+// Ended returns an event that is ready once the queue has ended.
+func (q *Queue[T]) Ended() event.Event[struct{}] {
+	return event.Of[struct{}](event.Lazily(&q.endOp, q.newEndOp))
+}
+
+// EndedWith is Ended, with the failure or nil as its value.
+func (q *Queue[T]) EndedWith() event.Event[error] {
+	return event.Of[error](event.Lazily(&q.doneOp, func() *event.Op {
+		return event.Yields(q.newEndOp(), func(*event.Choice) error { return q.Status().Failure })
+	}))
+}
+
+func (q *Queue[T]) newEndOp() *event.Op {
+	return new(event.Op).Init(q.Names().Closed, &q.mu, (*endSource[T])(q))
+}
+
+type sendSource[T any] Queue[T]
+
+func (s *sendSource[T]) Ready(*event.Branch) bool {
+	q := (*Queue[T])(s)
+	return !q.closed && (q.len() < q.capacity || !q.receivers.Empty())
+}
+
+func (s *sendSource[T]) Commit(c *event.Choice, b *event.Branch) bool {
+	receiver, ok := (*Queue[T])(s).put(&sched.NodeOf[T](b.Link).Value, c.Worker())
+	if receiver != nil {
+		c.Wake.Add(receiver)
+	}
+	return ok
+}
+
+func (s *sendSource[T]) Enqueue(c *event.Choice, b *event.Branch) {
+	if !s.closed {
+		b.Link.Quiet = true
+		c.Join(b, &s.senders, b.Link)
+	}
+}
+
+type recvSource[T any] Queue[T]
+
+func (s *recvSource[T]) Ready(*event.Branch) bool { return s.ring.len > 0 || !s.senders.Empty() }
+
+func (s *recvSource[T]) Commit(c *event.Choice, b *event.Branch) bool {
+	n := receivingNode[T](c, b)
+	n.OK = (*Queue[T])(s).take(&n.Value, c.Worker(), &c.Wake)
+	return n.OK
+}
+
+func (s *recvSource[T]) Enqueue(c *event.Choice, b *event.Branch) {
+	if !s.closed {
+		n := receivingNode[T](c, b)
+		n.Quiet = true
+		c.Join(b, &s.receivers, &n.Link)
+	}
+}
+
+// receivingNode returns the node of b, which a failed commit may have made.
+func receivingNode[T any](c *event.Choice, b *event.Branch) *sched.Node[T] {
+	if b.Link != nil {
+		return sched.NodeOf[T](b.Link)
+	}
+	n := sched.NewNode[T](c.Waiter)
+	b.Link = &n.Link
+	return n
+}
+
+type nextSource[T any] Queue[T]
+
+func (s *nextSource[T]) Ready(b *event.Branch) bool { return s.closed || (*recvSource[T])(s).Ready(b) }
+
+func (s *nextSource[T]) Commit(c *event.Choice, b *event.Branch) bool {
+	return (*recvSource[T])(s).Commit(c, b) || s.closed
+}
+
+func (s *nextSource[T]) Enqueue(c *event.Choice, b *event.Branch) {
+	c.Join(b, &s.receivers, &receivingNode[T](c, b).Link)
+}
+
+type endSource[T any] Queue[T]
+
+func (s *endSource[T]) Ready(*event.Branch) bool                 { return (*Queue[T])(s).ended() }
+func (s *endSource[T]) Commit(*event.Choice, *event.Branch) bool { return true }
+func (s *endSource[T]) Enqueue(c *event.Choice, b *event.Branch) { c.JoinEmpty(b, &s.watchers) }

@@ -1,0 +1,78 @@
+package queue
+
+import (
+	"iter"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+// TryRecv takes an item if that needs no wait.
+func (q *Queue[T]) TryRecv() (v T, ok bool) {
+	var wake sched.Wakeups
+	q.mu.Lock()
+	ok = q.take(&v, nil, &wake)
+	q.mu.Unlock()
+	wake.Flush(nil)
+	return v, ok
+}
+
+// Recv parks f for an item. It reports false once the queue has ended.
+func (q *Queue[T]) Recv(f *sched.Fiber) (v T, ok bool) {
+	name := q.Names().Recv
+	f.Checkpoint(name)
+	for {
+		var wake sched.Wakeups
+		q.mu.Lock()
+		ok = q.take(&v, f.Worker(), &wake)
+		done := ok || q.closed
+		if !done && wake.Empty() {
+			break
+		}
+		q.mu.Unlock()
+		wake.Flush(f.Worker())
+		if done {
+			return v, ok
+		}
+	}
+	n := sched.NewNode[T](f.Waiter())
+	q.receivers.Push(&n.Link)
+	q.mu.Unlock()
+	if !f.Park(name) {
+		q.receivers.Withdraw(&q.mu, &n.Link)
+		f.Unwind()
+	}
+	v = n.Value
+	return v, n.Finish()
+}
+
+// RecvBatch parks f for one item, and takes as many more as are there and fit.
+// It returns 0 once the queue has ended.
+func (q *Queue[T]) RecvBatch(f *sched.Fiber, into []T) int {
+	sched.NeedAtLeast(q.Names().RecvBatch, "slice length", len(into), 1)
+	first, ok := q.Recv(f)
+	if !ok {
+		return 0
+	}
+	into[0] = first
+	n := 1
+	var wake sched.Wakeups
+	q.mu.Lock()
+	for n < len(into) && q.take(&into[n], f.Worker(), &wake) {
+		n++
+	}
+	q.mu.Unlock()
+	wake.Flush(f.Worker())
+	return n
+}
+
+// All yields items until the queue has ended.
+func (q *Queue[T]) All(f *sched.Fiber) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for {
+			v, ok := q.Recv(f)
+			if !ok || !yield(v) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package queue
+
+import (
+	"context"
+
+	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/sched"
+)
+
+// WhenFull is what [Queue.Post] does when there is no room.
+type WhenFull uint8
+
+// The choices of WhenFull.
+const (
+	Refuse WhenFull = iota // and count the item as dropped
+	Evict                  // the oldest item
+)
+
+// Post offers *v without waiting. It returns nil, ErrFull, sched.ErrClosed, or
+// the error of the context in the item's ticket.
+func (q *Queue[T]) Post(v *T, whenFull WhenFull, from *sched.Worker) error {
+	q.mu.Lock()
+	if q.closed {
+		q.mu.Unlock()
+		return sched.ErrClosed
+	}
+	var ticket *Ticket
+	if q.ticketOf != nil {
+		// Checked under the lock, so that a Withdraw cannot come too early.
+		if ticket = q.ticketOf(*v); ticket.Context.Err() != nil {
+			q.mu.Unlock()
+			return sched.ContextError(ticket.Context)
+		}
+	}
+	receiver, ok := q.put(v, from)
+	if !ok && whenFull == Refuse {
+		q.dropped++
+		q.mu.Unlock()
+		return ErrFull
+	}
+	if ticket != nil {
+		ticket.queued = receiver == nil
+	}
+	if !ok {
+		q.evictFor(v)
+		return nil
+	}
+	q.mu.Unlock()
+	if receiver != nil {
+		receiver.Wake(from)
+	}
+	return nil
+}
+
+// evictFor replaces the oldest item with *v, and releases the lock.
+func (q *Queue[T]) evictFor(v *T) {
+	var (
+		oldest T
+		why    error
+	)
+	for held := false; !held; {
+		why, held = q.popOldest(&oldest, ErrFull)
+	}
+	if why == ErrFull { //nolint:errorlint // a context's cause may wrap ErrFull
+		q.dropped++
+	}
+	*q.ring.add() = *v
+	q.accepted++
+	onDrop := q.onDrop
+	q.mu.Unlock()
+	if onDrop != nil {
+		onDrop(oldest, why)
+	}
+}
+
+// offer begins a send. If it is not done, the caller holds the lock and must
+// join the senders.
+func (q *Queue[T]) offer(v *T, from *sched.Worker) (done, sent bool) {
+	q.mu.Lock()
+	if q.closed {
+		q.mu.Unlock()
+		return true, false
+	}
+	receiver, ok := q.put(v, from)
+	if !ok {
+		return false, false
+	}
+	q.mu.Unlock()
+	if receiver != nil {
+		receiver.Wake(from)
+	}
+	return true, true
+}
+
+// joinSenders follows an offer that was not done.
+func (q *Queue[T]) joinSenders(w *sched.Waiter, v *T) *sched.Node[T] {
+	n := sched.NewNode[T](w)
+	n.Value = *v
+	q.senders.Push(&n.Link)
+	q.mu.Unlock()
+	return n
+}
+
+// TrySend sends v if that needs no wait.
+func (q *Queue[T]) TrySend(v T) bool {
+	done, sent := q.offer(&v, nil)
+	if !done {
+		q.mu.Unlock()
+	}
+	return sent
+}
+
+// Send parks f until v is accepted. It reports false if the queue is closed.
+func (q *Queue[T]) Send(f *sched.Fiber, v *T) bool {
+	name := q.Names().Send
+	f.Checkpoint(name)
+	if done, sent := q.offer(v, f.Worker()); done {
+		return sent
+	}
+	n := q.joinSenders(f.Waiter(), v)
+	if !f.Park(name) {
+		q.senders.Withdraw(&q.mu, &n.Link)
+		f.Unwind()
+	}
+	return n.Finish()
+}
+
+// SendContext blocks a goroutine until v is accepted or ctx ends.
+func (q *Queue[T]) SendContext(ctx context.Context, v *T) error {
+	sched.NeedContext("SendContext", ctx)
+	if ctx.Err() != nil {
+		return sched.ContextError(ctx)
+	}
+	if done, sent := q.offer(v, nil); done {
+		return SendError(sent)
+	}
+	w := sched.GoroutineWaiter(ctx)
+	defer w.Release()
+	w.Prepare()
+	n := q.joinSenders(w, v)
+	if !w.Block() {
+		q.senders.Withdraw(&q.mu, &n.Link)
+		return sched.ContextError(ctx)
+	}
+	return SendError(n.Finish())
+}
+
+// SendAsync is SendContext with its result in a future.
+func (q *Queue[T]) SendAsync(ctx context.Context, v T) *event.Future[struct{}] {
+	sched.NeedContext("SendAsync", ctx)
+	result := new(event.Future[struct{}])
+	if ctx.Err() != nil {
+		result.Resolve(nil, struct{}{}, sched.ContextError(ctx))
+		return result
+	}
+	if done, sent := q.offer(&v, nil); done {
+		result.Resolve(nil, struct{}{}, SendError(sent))
+		return result
+	}
+	// The lock is held until n and stop are set, and both callbacks wait for it.
+	var (
+		n    *sched.Node[T]
+		stop func() bool
+	)
+	w := sched.CallbackWaiter(ctx, func() {
+		stop()
+		result.Resolve(nil, struct{}{}, SendError(n.OK))
+	})
+	n = sched.NewNode[T](w)
+	n.Value = v
+	q.senders.Push(&n.Link)
+	stop = context.AfterFunc(ctx, func() {
+		if w.Withdraw() {
+			q.senders.Withdraw(&q.mu, &n.Link)
+			result.Resolve(nil, struct{}{}, sched.ContextError(ctx))
+		}
+	})
+	q.mu.Unlock()
+	return result
+}
+
+// SendError returns the error of a send that the queue has answered.
+func SendError(sent bool) error {
+	if sent {
+		return nil
+	}
+	return sched.ErrClosed
+}

@@ -1,0 +1,76 @@
+package queue
+
+import (
+	"context"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+// A Ticket lets an item be withdrawn from the middle of the queue in constant
+// time. The item stays in the ring, uncounted, until it reaches the front or
+// the ring is swept.
+type Ticket struct {
+	// Context ends when the item is no longer wanted.
+	Context context.Context
+
+	queued bool // guarded by the queue's lock
+}
+
+// UseTickets makes the items of a new queue withdrawable. Such a queue is fed
+// only by [Queue.Post].
+func (q *Queue[T]) UseTickets(ticketOf func(T) *Ticket) { q.ticketOf = ticketOf }
+
+// Withdraw drops v for the given reason, if it is still queued.
+func (q *Queue[T]) Withdraw(v T, why error) {
+	var wake sched.Wakeups
+	q.mu.Lock()
+	if ticket := q.ticketOf(v); ticket.queued {
+		ticket.queued = false
+		q.withdrawn++
+		if q.withdrawn > q.ring.len/2 {
+			q.ring.deleteFunc(func(v T) bool { return !q.ticketOf(v).queued })
+			q.withdrawn = 0
+		}
+		q.drop(v, why, &wake)
+		q.announceEnd(nil, &wake)
+	}
+	q.mu.Unlock()
+	wake.Flush(nil)
+}
+
+// popOldest moves the front of the ring to *dst, and reports whether that still
+// counted as queued. It returns the error of the item's context if that has
+// ended, and otherwise why.
+func (q *Queue[T]) popOldest(dst *T, why error) (_ error, held bool) { //nolint:staticcheck // the error is a reason, not a failure
+	q.ring.popInto(dst)
+	if q.ticketOf == nil {
+		return why, true
+	}
+	ticket := q.ticketOf(*dst)
+	if !ticket.queued {
+		q.withdrawn--
+		return nil, false
+	}
+	ticket.queued = false
+	if ticket.Context.Err() != nil {
+		return sched.ContextError(ticket.Context), true
+	}
+	return why, true
+}
+
+// popWanted moves the oldest item whose context is live to *dst, dropping those
+// before it.
+func (q *Queue[T]) popWanted(dst *T, wake *sched.Wakeups) bool {
+	for q.ring.len > 0 {
+		var v T
+		switch why, held := q.popOldest(&v, nil); {
+		case !held:
+		case why != nil:
+			q.drop(v, why, wake)
+		default:
+			*dst = v
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,289 @@
+package sched
+
+import "context"
+
+// maxKeptFailures is how many failed Brew children a scope keeps. The last
+// place is reserved for a panic.
+const maxKeptFailures = 32
+
+// Kind says what the failure of a child does.
+type Kind uint8
+
+// The kinds of child.
+const (
+	Start Kind = iota // it waits for Join, or for the scope's exit
+	Brew              // it waits for the scope's exit
+	Go                // it cancels the scope
+)
+
+// Options say how to start a child.
+type Options struct {
+	Name   string
+	Kind   Kind
+	Daemon bool
+	Thread bool
+}
+
+// A roster lists children of a scope or of a group, oldest first.
+type roster struct {
+	oldest, newest *Fiber
+	scope          *Scope
+	group          *Group // nil in a scope's own roster
+}
+
+func (r *roster) add(f *Fiber) {
+	f.older = r.newest
+	if r.newest == nil {
+		r.oldest = f
+	} else {
+		r.newest.newer = f
+	}
+	r.newest = f
+}
+
+func (r *roster) remove(f *Fiber) {
+	if f.older == nil {
+		r.oldest = f.newer
+	} else {
+		f.older.newer = f.newer
+	}
+	if f.newer == nil {
+		r.newest = f.older
+	} else {
+		f.newer.older = f.older
+	}
+	f.older = nil
+	f.newer = nil
+}
+
+func (r *roster) appendTo(fibers []*Fiber) []*Fiber {
+	for f := r.oldest; f != nil; f = f.newer {
+		fibers = append(fibers, f)
+	}
+	return fibers
+}
+
+// appendChildren appends the children and live group members of f's scopes.
+func (f *Fiber) appendChildren(fibers []*Fiber) []*Fiber {
+	if f.strand == nil {
+		return fibers
+	}
+	for s := &f.strand.body; s != nil && s.fiber != nil; s = s.inner {
+		fibers = s.children.appendTo(fibers)
+		for _, step := range s.steps {
+			if step.group != nil {
+				fibers = step.group.live.appendTo(fibers)
+			}
+		}
+	}
+	return fibers
+}
+
+// Start makes child, a zero Fiber, a child of f's innermost scope. The caller
+// has called Enter.
+func (f *Fiber) Start(child *Fiber, body Body, opts Options) {
+	s := f.strand.scope
+	s.start(&s.children, child, body, f.params, opts)
+}
+
+func (s *Scope) start(in *roster, child *Fiber, body Body, params *Binding, opts Options) {
+	w := s.fiber.worker
+	child.worker = w
+	child.body = body
+	child.params = params
+	child.roster = in
+	child.seq = w.nextSeq()
+	child.kind = opts.Kind
+	child.daemon = opts.Daemon
+	in.add(child)
+	if opts.Name != "" {
+		child.extras().name = opts.Name
+	}
+	if opts.Thread {
+		child.startThread()
+		return
+	}
+	w.counts.started++
+	w.enqueue(child)
+}
+
+// startThread runs the body of f as the root of a new worker. What stays on
+// this worker is only a stand-in, which the scope joins and cancels.
+func (f *Fiber) startThread() {
+	thread := f.worker.run.newWorker(f.roster.scope.environment(), f.worker.labels)
+	thread.parent = f
+	root := &thread.root
+	root.body = f.body
+	root.params = f.params
+	extra := f.extras()
+	root.extras().name = extra.name
+	extra.remote = root.remote()
+	extra.thread = thread
+	thread.start()
+}
+
+// reportToParent runs on the parent's worker, once w has ended.
+func (w *Worker) reportToParent() {
+	f := w.parent
+	f.state = w.root.state
+	f.err = w.root.err
+	f.extra.logged = w.root.extra.logged
+	f.extra.thread = nil
+	f.report()
+}
+
+// finish is the last thing that a fiber does.
+func (f *Fiber) finish() {
+	w := f.worker
+	w.counts.ended++
+	switch f.state {
+	case panicked:
+		w.counts.panicked++
+	case canceled:
+		w.counts.canceled++
+	default:
+	}
+	if f == &w.root {
+		w.stopped = true
+		w.current = nil
+		return
+	}
+	w.readMail()
+	f.report()
+}
+
+// report tells the scope of f, and whoever waits for f, that it has ended.
+func (f *Fiber) report() {
+	s := f.roster.scope
+	if f.state == canceled && !f.daemon && s.stopCause != nil {
+		s.cutShort = true
+	}
+	if g := f.roster.group; g != nil {
+		g.memberEnded(f)
+		return
+	}
+	parent := s.fiber.strand
+	awaited := parent.awaited == f && parent.parked
+	if awaited {
+		parent.resume()
+	}
+	if f.extra != nil && f.extra.onEnd != nil {
+		f.extra.onEnd(f.worker)
+	}
+	if f.hasFailed() {
+		s.childFailed(f, awaited)
+	} else {
+		s.children.remove(f)
+	}
+}
+
+func (s *Scope) childFailed(child *Fiber, awaited bool) {
+	switch {
+	case child.kind == Go:
+		if !awaited && !s.interruptible() {
+			child.logOutcome("brew: fiber failed while its scope could not be interrupted")
+		}
+		s.children.remove(child)
+		s.cancel(child.err)
+		if s.stopCause == nil {
+			s.cancelChildren(child.err)
+		}
+		s.collect(child)
+	case child.kind == Brew && !s.keep(child):
+		s.children.remove(child)
+		child.logOutcome("brew: fiber failed")
+	case !awaited && (child.kind == Brew || child.state == panicked):
+		child.logOutcome("brew: fiber failed")
+	}
+}
+
+// interruptible reports whether a cancel of s would take effect promptly.
+func (s *Scope) interruptible() bool {
+	st := s.fiber.strand
+	if s.segment != st.scope.segment || st.blocking {
+		return false
+	}
+	return s.exiting || s.cause != nil && !st.parked || st.floor() <= s.depth
+}
+
+// keep reports whether s has room for the failure of a Brew child.
+func (s *Scope) keep(child *Fiber) bool {
+	extra := s.extras()
+	room := maxKeptFailures - extra.keptBrews
+	if child.state == panicked {
+		extra.keptBrewPanic = true
+	}
+	if room == 0 || room == 1 && !extra.keptBrewPanic {
+		return false
+	}
+	extra.keptBrews++
+	return true
+}
+
+// Owner begins op, a call on the child f, and returns the fiber that started
+// it, which must be the caller.
+func (f *Fiber) Owner(op string) *Fiber {
+	if f.roster == nil {
+		panic(Misuse("%s was called on a zero value; get one from Start or Go", op))
+	}
+	return f.roster.scope.owner(op, f.seq)
+}
+
+//go:norace
+func (s *Scope) owner(op string, seq uint64) *Fiber {
+	owner := s.fiber
+	if !s.holds(seq) {
+		panic(Misuse("%s was called after its scope had ended; use the handle inside that scope, or keep a Canceler", op))
+	}
+	if !owner.running() {
+		panic(Misuse("%s was called by a fiber that does not own it; "+
+			"leave the handle with the fiber that made it, and share a Canceler, a Future or a Chan", op))
+	}
+	return owner
+}
+
+// Cancel cancels the child f.
+func (f *Fiber) Cancel() {
+	f.Owner("Child.Cancel").Enter("Child.Cancel")
+	f.cancel(ErrCanceled)
+}
+
+// ChildCanceler returns a function that cancels the child f from any goroutine.
+func (f *Fiber) ChildCanceler() context.CancelCauseFunc { return f.remote().cancel }
+
+// OnEnd has fn called on f's worker when the child f ends.
+func (f *Fiber) OnEnd(fn func(*Worker)) { f.extras().onEnd = fn }
+
+// Join waits for child to end. It reports false if child has been joined before.
+func (f *Fiber) Join(child *Fiber) (first bool) {
+	const op = "Child.Join"
+	f.Checkpoint(op)
+	child.Owner(op)
+	if !child.Ended() {
+		st := f.strand
+		st.awaited = child
+		st.waiter.Begin()
+		woken := f.Park(op)
+		st.awaited = nil
+		if !woken {
+			f.Unwind()
+		}
+	}
+	if child.joined {
+		return false
+	}
+	child.joined = true
+	if child.hasFailed() {
+		child.claimFailure(f)
+	}
+	return true
+}
+
+// claimFailure takes the failure of f away from its scope, unless the scope's
+// exit has passed f already.
+func (f *Fiber) claimFailure(owner *Fiber) {
+	owner.inheritLogged(f)
+	if f.older != nil || f.roster.oldest == f {
+		f.roster.remove(f)
+	}
+}

@@ -1,0 +1,165 @@
+package sched
+
+import (
+	"errors"
+	"path"
+	"reflect"
+	"runtime"
+)
+
+// A Body is what a fiber runs.
+type Body interface {
+	Run(f *Fiber) error
+	// Func returns the user's function, which gives the fiber its default name.
+	Func() any
+}
+
+// state is how far a fiber has come.
+type state uint8
+
+const (
+	live state = iota
+	succeeded
+	failed   // err is its error
+	panicked // err is its *PanicError
+	canceled // err is the cause
+)
+
+// A Fiber is the identity of one fiber, from its start until its result has
+// been taken. It is kept small, since one is allocated for every start; the
+// rest is in its [strand].
+type Fiber struct {
+	worker *Worker
+	strand *strand // nil before its first turn and after its last
+	next   *Fiber  // in the run queue
+	body   Body
+	params *Binding
+	err    error // while live, the cause of a cancel that came before its first turn
+	extra  *fiberExtra
+
+	roster       *roster // of its scope or group
+	older, newer *Fiber
+	seq          uint64
+
+	state  state
+	kind   Kind
+	daemon bool
+	joined bool
+}
+
+// fiberExtra is what few fibers need.
+type fiberExtra struct {
+	name    string
+	remote  *remote
+	thread  *Worker // runs the body in this fiber's stead
+	onEnd   func(*Worker)
+	logged  []error     // failures that must not be logged again
+	passing *PanicError // the panic that rethrow last raised
+	exitErr error       // why the scheduler itself called Goexit
+	doomed  bool        // a double panic is unwinding
+}
+
+func (f *Fiber) extras() *fiberExtra {
+	if f.extra == nil {
+		f.extra = new(fiberExtra)
+	}
+	return f.extra
+}
+
+// Worker returns the worker that f belongs to.
+func (f *Fiber) Worker() *Worker { return f.worker }
+
+// Waiter returns the waiter of f, which must be running.
+func (f *Fiber) Waiter() *Waiter { return &f.strand.waiter }
+
+// Body returns what f runs.
+func (f *Fiber) Body() Body { return f.body }
+
+// Name returns the name that f was given, or else that of its function.
+func (f *Fiber) Name() string {
+	if f.extra != nil && f.extra.name != "" {
+		return f.extra.name
+	}
+	fn := runtime.FuncForPC(reflect.ValueOf(f.body.Func()).Pointer())
+	return path.Base(fn.Name())
+}
+
+// Ended reports whether f has its result.
+func (f *Fiber) Ended() bool { return f.state != live }
+
+// Panicked reports whether f ended with a panic.
+func (f *Fiber) Panicked() bool { return f.state == panicked }
+
+// Err returns the error of a fiber that has ended.
+func (f *Fiber) Err() error {
+	if f.state == canceled {
+		return withCause(f.err)
+	}
+	return f.err
+}
+
+func (f *Fiber) hasFailed() bool { return f.state == failed || f.state == panicked }
+
+func (f *Fiber) panicError() *PanicError {
+	p, _ := errors.AsType[*PanicError](f.err)
+	return p
+}
+
+// running reports whether the caller may be f. The read races only when the
+// caller is not, and a panic that explains the mistake serves better then than
+// a race report about the scheduler.
+//
+//go:norace
+func (f *Fiber) running() bool { return f != nil && f.worker != nil && f.worker.current == f }
+
+// Enter begins op, a call on f that never parks.
+func (f *Fiber) Enter(op string) {
+	if !f.running() || f.worker.alerts.Load() != 0 {
+		f.enterSlow(op, false)
+	}
+}
+
+// Checkpoint begins op, a call on f that may park. It yields if f has had a
+// long run of calls that did not.
+func (f *Fiber) Checkpoint(op string) {
+	if !f.running() || f.worker.alerts.Load() != 0 {
+		f.enterSlow(op, true)
+	}
+	w := f.worker
+	if w.budget == 0 {
+		w.turnsLeft = 0
+		f.yield(op)
+	}
+	w.budget--
+}
+
+func (f *Fiber) enterSlow(op string, mayPark bool) {
+	if !f.running() {
+		panic(Misuse("%s was given a *Fiber that is not the running one; "+
+			"use the *Fiber passed to the function you are in, or from a plain goroutine a call that takes a context", op))
+	}
+	w := f.worker
+	if w.alerts.Load()&alertLent != 0 {
+		if mayPark {
+			panic(Misuse("%s was called by the drain function of Graceful, which must not park; "+
+				"have it only close or open something", op))
+		}
+		return
+	}
+	if driver := w.run.Driver; driver != nil {
+		driver.Step(f, op)
+	}
+	w.readMail()
+}
+
+// A Binding gives a dynamic parameter a value, in front of older bindings.
+type Binding struct {
+	Key, Value any
+	Outer      *Binding
+}
+
+// Bindings returns the newest binding in force.
+func (f *Fiber) Bindings() *Binding { return f.params }
+
+// SetBindings makes b the newest binding in force.
+func (f *Fiber) SetBindings(b *Binding) { f.params = b }

@@ -1,0 +1,188 @@
+package sched
+
+import (
+	"cmp"
+	"slices"
+)
+
+// want is what the owner of a group is parked for.
+type want uint8
+
+const (
+	wantNothing want = iota
+	wantOne
+	wantAll
+	wantExit // as wantAll, but woken to cancel daemons
+)
+
+// A Group is a set of children whose results their owner collects. It has a
+// place in its scope only while it has members, so a loop may make any number.
+type Group struct {
+	live   roster // in start order
+	ended  roster // in completion order
+	size   int    // members not yet collected
+	active int    // live members that are not daemons
+	seq    uint64
+	params *Binding
+	wanted want
+
+	// Watchers are woken, one for each member that ends.
+	Watchers Line
+	// OnEnd, if set, is told at once of each member that ends, and answers for
+	// its failure.
+	OnEnd func(member *Fiber)
+}
+
+// Init makes g a group in the innermost scope of f.
+func (g *Group) Init(f *Fiber) {
+	f.Enter("NewGroup")
+	g.live.scope = f.strand.scope
+	g.live.group = g
+	g.seq = f.worker.nextSeq()
+	g.params = f.params
+}
+
+// Owner begins op, a call on g, and returns the fiber that made it, which must
+// be the caller.
+func (g *Group) Owner(op string) *Fiber {
+	if g.live.scope == nil {
+		panic(Misuse("%s was called on a zero value; get one from NewGroup", op))
+	}
+	return g.live.scope.owner(op, g.seq)
+}
+
+// Len returns the number of members not yet collected.
+func (g *Group) Len() int { return g.size }
+
+// Ready reports whether a member has ended and not been collected.
+func (g *Group) Ready() bool { return g.ended.oldest != nil }
+
+// Start makes member, a zero Fiber, a member of g.
+func (g *Group) Start(member *Fiber, body Body, opts Options) {
+	s := g.live.scope
+	if g.size == 0 {
+		s.steps = slices.Insert(s.steps, g.place(), step{seq: g.seq, group: g})
+	}
+	g.size++
+	if !opts.Daemon {
+		g.active++
+	}
+	s.start(&g.live, member, body, g.params, opts)
+}
+
+// place returns the index that g has, or would have, in the steps of its scope.
+func (g *Group) place() int {
+	i, _ := slices.BinarySearchFunc(g.live.scope.steps, g.seq, func(s step, seq uint64) int { return cmp.Compare(s.seq, seq) })
+	return i
+}
+
+func (g *Group) memberEnded(member *Fiber) {
+	g.live.remove(member)
+	g.ended.add(member)
+	if !member.daemon {
+		g.active--
+	}
+	owner := g.live.scope.fiber.strand
+	awaited := g.wanted != wantNothing && owner.parked
+	satisfied := g.wanted == wantOne || g.live.newest == nil || g.wanted == wantExit && g.active == 0
+	if awaited && satisfied {
+		owner.resume()
+	}
+	if !g.Watchers.Empty() {
+		if l := g.Watchers.ClaimFirst(member.worker); l != nil {
+			l.waiter.Wake(member.worker)
+			awaited = true
+		}
+	}
+	if g.OnEnd != nil {
+		g.OnEnd(member)
+	} else if member.state == panicked && (!awaited || g.wanted == wantExit && !satisfied) {
+		member.logOutcome("brew: fiber failed")
+	}
+}
+
+// nextToJoin returns the member that the scope's exit waits for. Daemons come
+// last, newest first.
+func (g *Group) nextToJoin() *Fiber {
+	if cause := g.live.scope.stopCause; cause != nil && g.active > 0 {
+		cancelNewerThan(0, g.live.newest, cause) // a cleanup may have added some
+	}
+	member := g.live.newest
+	for g.active > 0 && member.daemon {
+		member = member.older
+	}
+	return member
+}
+
+func (g *Group) wait(f *Fiber, op string, wanted want) {
+	g.wanted = wanted
+	f.strand.waiter.Begin()
+	woken := f.Park(op)
+	g.wanted = wantNothing
+	if !woken {
+		f.Unwind()
+	}
+}
+
+// Next waits for a member to end and collects it. It returns nil if all have
+// been collected.
+func (g *Group) Next(f *Fiber, op string) *Fiber {
+	f.Checkpoint(op)
+	g.Owner(op)
+	if !g.Ready() && g.size > 0 {
+		g.wait(f, op, wantOne)
+	}
+	return g.TryNext()
+}
+
+// TryNext collects the member that ended first, or returns nil.
+func (g *Group) TryNext() *Fiber {
+	member := g.ended.oldest
+	if member == nil {
+		return nil
+	}
+	g.ended.remove(member)
+	g.size--
+	s := g.live.scope
+	if member.state != succeeded {
+		s.fiber.inheritLogged(member)
+	}
+	if g.size == 0 {
+		i := g.place()
+		s.steps = slices.Delete(s.steps, i, i+1)
+	}
+	return member
+}
+
+// WaitAll waits until every member has ended.
+func (g *Group) WaitAll(f *Fiber, op string) {
+	f.Checkpoint(op)
+	g.Owner(op)
+	if g.live.newest != nil {
+		g.wait(f, op, wantAll)
+	}
+}
+
+// TakeAll collects the members that have ended, in start order.
+func (g *Group) TakeAll() []*Fiber {
+	members := make([]*Fiber, 0, g.size)
+	for member := g.TryNext(); member != nil; member = g.TryNext() {
+		members = append(members, member)
+	}
+	slices.SortFunc(members, func(a, b *Fiber) int { return cmp.Compare(a.seq, b.seq) })
+	return members
+}
+
+// Cancel cancels every member, newest first.
+func (g *Group) Cancel() {
+	for member := g.live.newest; member != nil; member = member.older {
+		member.cancel(ErrCanceled)
+	}
+}
+
+// Discard drops the result of a collected member, logging it if it is a panic.
+func (f *Fiber) Discard() {
+	if f.state == panicked {
+		f.logOutcome("brew: discarded the panic of a fiber")
+	}
+}

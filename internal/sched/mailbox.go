@@ -1,0 +1,159 @@
+package sched
+
+import "sync"
+
+// Mail is work that must be done on a worker, posted from anywhere.
+type Mail interface {
+	// Deliver does the work. It may queue and cancel fibers, but never runs one.
+	Deliver()
+	// Key identifies the fiber or scope concerned, so that a [Driver] can
+	// order mail that arrived in no order of its own.
+	Key() uint64
+}
+
+// task is Mail for the rare cases that can afford a closure.
+type task struct {
+	key uint64
+	do  func()
+}
+
+func (t *task) Deliver()    { t.do() }
+func (t *task) Key() uint64 { return t.key }
+
+// A mailbox carries Mail to a worker, and wakes it.
+//
+// Calls that take no fiber (Post, Open, Close) cannot tell which worker they
+// are on, so they use it even from a fiber. Program order holds because every
+// call that does take a fiber reads the mail first.
+type mailbox struct {
+	bell    chan struct{} // rung once for each time asleep is cleared
+	emptied []Mail        // the worker's own: the next value of items
+
+	mu     sync.Mutex
+	items  []Mail
+	asleep bool
+	closed bool
+}
+
+// A Poller is a source of wake-ups, such as epoll, that a worker waits on in
+// place of its bell. Only Wake and Pending are called from other goroutines.
+type Poller interface {
+	// Poll wakes the fibers whose events have come, without waiting.
+	Poll()
+	// Wait returns once Poll may have something to do or Wake has been called
+	// since Wait last returned. It may return early.
+	Wait()
+	// Wake ends the current or the next Wait. It may come after Close.
+	Wake()
+	// Pending reports whether events are waiting for Poll. It may come after
+	// Close.
+	Pending() bool
+	// Close is called when the worker ends.
+	Close()
+}
+
+// Poller returns the worker's poller, or nil.
+func (w *Worker) Poller() Poller { return w.poller }
+
+// SetPoller gives the worker its poller, once, from one of its fibers.
+func (w *Worker) SetPoller(p Poller) {
+	w.mailbox.mu.Lock()
+	defer w.mailbox.mu.Unlock()
+	w.poller = p
+}
+
+// post hands m to w. It reports false if w has ended.
+func (w *Worker) post(m Mail) bool {
+	if driver := w.run.Driver; driver != nil {
+		driver.Posted(w, m)
+		return true
+	}
+	box := &w.mailbox
+	box.mu.Lock()
+	if box.closed {
+		box.mu.Unlock()
+		return false
+	}
+	box.items = append(box.items, m)
+	asleep, poller := box.asleep, w.poller
+	box.asleep = false
+	if !asleep && len(box.items) == 1 {
+		w.alerts.Or(alertMail) // a sleeper looks anyway
+	}
+	box.mu.Unlock()
+
+	switch {
+	case !asleep:
+	case poller != nil:
+		poller.Wake()
+	default:
+		box.bell <- struct{}{}
+	}
+	return true
+}
+
+// readMail delivers whatever has been posted.
+func (w *Worker) readMail() {
+	if w.alerts.Load()&alertMail != 0 {
+		w.deliverMail()
+	}
+}
+
+func (w *Worker) deliverMail() {
+	box := &w.mailbox
+	box.mu.Lock()
+	items := box.items
+	box.items = box.emptied
+	box.emptied = nil
+	box.asleep = false
+	if w.alerts.Load()&alertMail != 0 {
+		w.alerts.And(^alertMail)
+	}
+	if w.watchdog.resting {
+		w.rouseWatchdog()
+	}
+	box.mu.Unlock()
+
+	for i, m := range items {
+		items[i] = nil
+		m.Deliver()
+	}
+	const keep = 1024 // a burst should not pin its memory
+	if cap(items) <= keep {
+		box.emptied = items[:0]
+	}
+}
+
+// sleep waits for mail, a timer or the poller, and serves it.
+func (w *Worker) sleep() {
+	if w.timers.Len() > 0 {
+		w.setAlarm()
+		if w.head != nil {
+			return
+		}
+	}
+	box := &w.mailbox
+	box.mu.Lock()
+	asleep := len(box.items) == 0
+	box.asleep = asleep
+	box.mu.Unlock()
+
+	switch {
+	case !asleep:
+	case w.poller != nil:
+		w.poller.Wait()
+		w.deliverMail()
+		w.poller.Poll()
+		return
+	default:
+		<-box.bell
+	}
+	w.deliverMail()
+}
+
+func (box *mailbox) close() {
+	box.mu.Lock()
+	defer box.mu.Unlock()
+	box.closed = true
+	box.items = nil
+}

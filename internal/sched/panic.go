@@ -1,0 +1,148 @@
+package sched
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync/atomic"
+)
+
+// A PanicError is a panic that has been caught. Package brew documents it.
+type PanicError struct {
+	Value      any
+	File       string
+	Line       int
+	Stack      []byte
+	Suppressed []error
+
+	logged    *atomic.Bool // shared with its copies
+	showStack bool
+}
+
+// Error gives the value and the position of the panic.
+func (p *PanicError) Error() string {
+	text := fmt.Sprintf("panic at %s:%d: %v", p.File, p.Line, p.Value)
+	for _, err := range p.Suppressed {
+		text += fmt.Sprintf("\nsuppressed: %v", err)
+	}
+	if p.showStack {
+		text += "\n\n" + string(p.Stack)
+	}
+	return text
+}
+
+// Unwrap returns Value if that is an error.
+func (p *PanicError) Unwrap() error {
+	err, _ := p.Value.(error)
+	return err
+}
+
+// sameAs reports whether other is p itself, apart from what it suppresses.
+func (p *PanicError) sameAs(other *PanicError) bool {
+	return p == other || other != nil && p.logged != nil && p.logged == other.logged
+}
+
+// suppressing returns p with more suppressed errors. It copies p, which other
+// workers may be reading.
+func (p *PanicError) suppressing(errs []error) *PanicError {
+	if len(errs) == 0 {
+		return p
+	}
+	more := *p
+	more.Suppressed = slices.Concat(p.Suppressed, errs)
+	return &more
+}
+
+// withStackShown returns p for a crash, where Go prints only the error's text
+// and the stack of the goroutine that called Run.
+func (p *PanicError) withStackShown() *PanicError {
+	shown := *p
+	shown.showStack = true
+	return &shown
+}
+
+// newPanicError describes the panic whose value v the caller has just
+// recovered, while its frames are still on the stack.
+func newPanicError(v any) *PanicError {
+	if p, ok := v.(*PanicError); ok && p != nil {
+		return p
+	}
+	var buffer [64]uintptr
+	pcs := buffer[:runtime.Callers(1, buffer[:])]
+	site := UserFrame(pcs[slices.Index(pcs, panicSite)+1:])
+	return &PanicError{Value: v, File: site.File, Line: site.Line, Stack: debug.Stack(), logged: new(atomic.Bool)}
+}
+
+// caught is newPanicError for a panic on f, which may be one that f rethrew.
+func (f *Fiber) caught(v any) *PanicError {
+	if f.extra == nil || f.extra.passing == nil {
+		return newPanicError(v)
+	}
+	passing := f.extra.passing
+	f.extra.passing = nil
+	// The user may have recovered it in between, so check that it is still in
+	// flight and has not been replaced.
+	var buffer [16]uintptr
+	for frame := range Frames(buffer[:runtime.Callers(2, buffer[:])]) {
+		if frame.Function == rethrowName && sameValue(v, passing.Value) {
+			return passing
+		}
+	}
+	return newPanicError(v)
+}
+
+func sameValue(a, b any) bool {
+	if reflect.ValueOf(a).Comparable() && reflect.ValueOf(b).Comparable() {
+		return a == b
+	}
+	return reflect.TypeOf(a) == reflect.TypeOf(b)
+}
+
+// rethrow continues a panic of f's own with its original value, so that a
+// user's recover sees what it would without brew. The next scope to catch it
+// restores its position.
+//
+//go:noinline
+func (f *Fiber) rethrow(p *PanicError) {
+	if len(p.Suppressed) > 0 {
+		panic(p)
+	}
+	f.extras().passing = p
+	panic(p.Value)
+}
+
+// PassOn continues the panic or cancel whose value v a deferred call has just
+// recovered. First it calls note with the panic, or with nil for a cancel. After
+// a Goexit, when v is nil, it calls note with nil and returns.
+func (f *Fiber) PassOn(v any, note func(*PanicError)) {
+	switch v := v.(type) {
+	case nil:
+		note(nil)
+	case *unwinding:
+		note(nil)
+		panic(v)
+	case *PanicError:
+		note(v)
+		panic(v)
+	default:
+		p := f.caught(v)
+		note(p)
+		f.rethrow(p)
+	}
+}
+
+// doublePanic ends the run: a cleanup has panicked with second while first was
+// unwinding.
+func (f *Fiber) doublePanic(first error, second *PanicError) {
+	if p, ok := first.(*PanicError); ok { //nolint:errorlint // the cause of a cancel is not the panic itself
+		p.markLogged()
+		first = p.withStackShown()
+	}
+	second.markLogged()
+	fatal := fmt.Errorf("%w\nunwinding for: %w\nthe cleanup: %w", ErrDoublePanic, first, second.withStackShown())
+	f.worker.run.logger().Error("brew: double panic; ending the run", "fiber", f.Name(), "err", fatal)
+	f.extras().doomed = true
+	f.worker.run.abort(fatal)
+}

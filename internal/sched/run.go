@@ -1,0 +1,99 @@
+package sched
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Config is what a caller may choose about a run.
+type Config struct {
+	Logger     *slog.Logger  // nil means slog.Default()
+	StallLimit time.Duration // 0 turns the stall warning off
+	Driver     Driver        // nil in production
+}
+
+// A run is one call of [Run]: what its workers share.
+type run struct {
+	Config
+	epoch   time.Time // timers count from here
+	bubble  string    // names the testing/synctest bubble that the run is in, if any
+	workers sync.WaitGroup
+
+	mu     sync.Mutex
+	live   map[*Worker]struct{}
+	born   int   // workers started
+	fatal  error // the first double panic
+	goexit bool  // a fiber called runtime.Goexit
+}
+
+// Run runs main as the root fiber of a new worker, and waits for it and for
+// everything that it started.
+func Run(ctx context.Context, main Body, config Config) error {
+	r := &run{Config: config, epoch: time.Now(), live: map[*Worker]struct{}{}}
+	if config.Driver == nil {
+		r.bubble = currentBubble()
+	}
+	w := r.newWorker(&environment{values: context.Background()}, ctx)
+	w.root.body = main
+	w.source = ctx
+	w.start()
+	r.workers.Wait()
+
+	root := &w.root
+	if r.fatal != nil || r.goexit {
+		root.logOutcome("brew: fiber failed as the run was ending")
+	}
+	switch {
+	case r.fatal != nil:
+		panic(r.fatal)
+	case r.goexit:
+		runtime.Goexit()
+	case root.state == panicked:
+		panic(root.panicError().withStackShown())
+	}
+	return root.Err()
+}
+
+// abort cancels every fiber, after a Goexit (fatal is nil) or a double panic.
+func (r *run) abort(fatal error) {
+	cause := fatal
+	r.mu.Lock()
+	if fatal == nil {
+		cause = errGoexit
+		r.goexit = true
+	} else if r.fatal == nil {
+		r.fatal = fatal
+	}
+	workers := slices.SortedFunc(maps.Keys(r.live), func(a, b *Worker) int { return a.index - b.index })
+	r.mu.Unlock()
+
+	for _, w := range workers {
+		w.post(&task{do: func() { w.cancelAll(cause) }})
+	}
+}
+
+func (r *run) logger() *slog.Logger {
+	if r.Logger == nil {
+		return slog.Default()
+	}
+	return r.Logger
+}
+
+func (r *run) enlist(w *Worker) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	w.index = r.born
+	r.born++
+	r.live[w] = struct{}{}
+}
+
+func (r *run) dismiss(w *Worker) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.live, w)
+}

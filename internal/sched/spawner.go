@@ -1,0 +1,32 @@
+package sched
+
+import "context"
+
+// A Spawner starts children in a scope from other fibers of its worker.
+type Spawner struct {
+	worker *Worker
+	scope  *Scope
+	seq    uint64
+	params *Binding
+}
+
+// Spawner returns a Spawner for the innermost scope of f.
+func (f *Fiber) Spawner() *Spawner {
+	f.Enter("Spawner")
+	return &Spawner{f.worker, f.strand.scope, f.worker.nextSeq(), f.params}
+}
+
+// Start starts a child on behalf of f, and returns its canceler.
+func (sp *Spawner) Start(f *Fiber, op string, body Body, opts Options) (context.CancelCauseFunc, error) {
+	f.Enter(op)
+	if f.worker != sp.worker {
+		panic(Misuse("%s was called from another worker; send the work to a fiber of the Spawner's worker over a Chan", op))
+	}
+	s := sp.scope
+	if !s.holds(sp.seq) || s.stopCause != nil {
+		return nil, ErrClosed
+	}
+	child := new(Fiber)
+	s.start(&s.children, child, body, sp.params, opts)
+	return child.ChildCanceler(), nil
+}

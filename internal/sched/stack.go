@@ -1,0 +1,147 @@
+package sched
+
+// A cancel must not be raised in a deferred call that a panic or Goexit is
+// running: the new panic would erase the old one. Go can be asked about this
+// only by reading the stack.
+
+import (
+	"iter"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Where runtime.gopanic and runtime.Goexit call a deferred function.
+var (
+	panicSite  = deferSite("runtime.gopanic", func() { panic(ErrCanceled) })
+	goexitSite = deferSite("runtime.Goexit", runtime.Goexit)
+)
+
+var modulePath = strings.TrimSuffix(reflect.TypeFor[Fiber]().PkgPath(), "/internal/sched")
+
+var (
+	nestName    = modulePath + "/internal/sched.(*Scope).run"
+	rethrowName = modulePath + "/internal/sched.(*Fiber).rethrow"
+)
+
+// deferSite returns the address in function at which leave runs deferred calls.
+func deferSite(function string, leave func()) uintptr {
+	stack := make(chan []uintptr)
+	go func() {
+		defer func() {
+			_ = recover()
+			pcs := make([]uintptr, 16)
+			stack <- pcs[:runtime.Callers(0, pcs)]
+		}()
+		leave()
+	}()
+	for _, pc := range <-stack {
+		if runtime.FuncForPC(pc-1).Name() == function {
+			return pc
+		}
+	}
+	panic("brew: this version of Go is not supported: no frame of " + function + " below a deferred call")
+}
+
+// stackLook reads the stacks of one worker, without allocating.
+type stackLook struct {
+	buffer []uintptr
+	pcs    []uintptr // the result
+	read   func()    // bound once
+}
+
+func (l *stackLook) init() {
+	l.buffer = make([]uintptr, 64)
+	l.read = func() {
+		n := runtime.Callers(2, l.buffer)
+		for n == len(l.buffer) {
+			l.buffer = make([]uintptr, 4*n)
+			n = runtime.Callers(2, l.buffer)
+		}
+		l.pcs = l.buffer[:n]
+	}
+}
+
+// callers returns the stack of st, innermost first, until the next call.
+func (st *strand) callers() []uintptr {
+	look := &st.waiter.worker.look
+	st.stack.Visit(look.read)
+	return look.pcs
+}
+
+// floor returns the depth of the outermost scope that the fiber may unwind to:
+// within a deferred call run by a panic, the first scope opened in that call.
+func (st *strand) floor() int32 {
+	scopes, deferred := scopesInDeferredCall(st.callers())
+	if !deferred {
+		return 0
+	}
+	return st.scope.depth - scopes + 1
+}
+
+// inDeferredCall reports whether the running fiber is in a deferred call run by
+// a panic, with no scope opened since. It looks only so far down the stack.
+func (w *Worker) inDeferredCall() bool {
+	pcs := w.look.buffer[:64]
+	scopes, deferred := scopesInDeferredCall(pcs[:runtime.Callers(2, pcs)])
+	return deferred && scopes == 0
+}
+
+func scopesInDeferredCall(pcs []uintptr) (scopes int32, deferred bool) {
+	end := slices.IndexFunc(pcs, func(pc uintptr) bool { return pc == panicSite || pc == goexitSite })
+	if end < 0 {
+		return 0, false
+	}
+	for frame := range Frames(pcs[:end]) {
+		if frame.Function == nestName {
+			scopes++
+		}
+	}
+	return scopes, true
+}
+
+// Frames yields the frames of a stack from runtime.Callers.
+func Frames(pcs []uintptr) iter.Seq[runtime.Frame] {
+	return func(yield func(runtime.Frame) bool) {
+		frames := runtime.CallersFrames(pcs)
+		for more := len(pcs) > 0; more; {
+			var frame runtime.Frame
+			frame, more = frames.Next()
+			if !yield(frame) {
+				return
+			}
+		}
+	}
+}
+
+// IsUserFrame reports whether a frame belongs neither to brew nor to Go's
+// runtime.
+func IsUserFrame(frame runtime.Frame) bool {
+	for _, prefix := range []string{"runtime.", "internal/runtime/", "iter."} {
+		if strings.HasPrefix(frame.Function, prefix) {
+			return false
+		}
+	}
+	rest, ours := strings.CutPrefix(frame.Function, modulePath)
+	if !ours || strings.HasSuffix(frame.File, "_test.go") {
+		return true
+	}
+	for _, prefix := range []string{".", "/internal/", "/inbox.", "/brewnet.", "/brewhttp.", "/brewtest."} {
+		if strings.HasPrefix(rest, prefix) {
+			return false
+		}
+	}
+	return true
+}
+
+// UserFrame returns the innermost frame of a stack that is the user's, or the
+// zero frame.
+func UserFrame(pcs []uintptr) runtime.Frame {
+	for frame := range Frames(pcs) {
+		if IsUserFrame(frame) {
+			return frame
+		}
+	}
+	return runtime.Frame{}
+}

@@ -1,0 +1,239 @@
+package sched
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Waiter is a fiber, a goroutine or a callback that waits in one or more
+// lines.
+//
+// Each wait has a ticket: the value of turn when it began. Whoever advances
+// turn from that value has claimed the wait, be it a partner, a timer, a
+// context or a cancel, and must then wake the waiter. Everyone else has lost.
+type Waiter struct {
+	turn   atomic.Uint32
+	begun  uint32 // the ticket of the latest wait
+	branch int32  // the one that the timer stands for
+
+	// Won is the branch of whoever claimed the wait.
+	Won int32
+
+	strand  *strand // a fiber's waiter has this and worker
+	worker  *Worker
+	outside *outsider // any other has this
+	next    *Waiter   // in a list of Wakeups
+	spare   *Link     // nodes to use again
+
+	// Subject is what the wait is for, where its name does not say enough: a
+	// fmt.Stringer, a [Held], or nil. It is cleared by whoever set it.
+	Subject any
+	// Scratch is kept between waits for package event.
+	Scratch any
+}
+
+// Held is a [Waiter.Subject] that some fiber holds.
+type Held interface {
+	Holder() *Fiber
+}
+
+// outsider is what a waiter needs that is not a fiber.
+type outsider struct {
+	ctx    context.Context // withdraws the wait
+	bell   chan struct{}   // wakes a goroutine
+	notify func()          // or is called instead
+	timer  *time.Timer
+}
+
+var goroutineWaiters = sync.Pool{New: func() any { return &Waiter{outside: new(outsider)} }}
+
+// GoroutineWaiter returns a waiter for the calling goroutine, whose waits end
+// with ctx. Call Prepare before it joins a line, and Release when done.
+func GoroutineWaiter(ctx context.Context) *Waiter {
+	w := goroutineWaiters.Get().(*Waiter)
+	w.outside.ctx = ctx
+	return w
+}
+
+// CallbackWaiter returns a waiter whose waking calls notify, and which cannot
+// be claimed once ctx has ended.
+func CallbackWaiter(ctx context.Context, notify func()) *Waiter {
+	return &Waiter{outside: &outsider{ctx: ctx, notify: notify}}
+}
+
+// Prepare readies a goroutine's waiter to block. The bell is not pooled with
+// the waiter, because a channel belongs to the synctest bubble that made it.
+func (w *Waiter) Prepare() {
+	if w.outside != nil && w.outside.bell == nil {
+		w.outside.bell = make(chan struct{}, 1)
+	}
+}
+
+// Release gives back a goroutine's waiter.
+func (w *Waiter) Release() {
+	*w.outside = outsider{}
+	goroutineWaiters.Put(w)
+}
+
+// Block is [Fiber.Park] for a goroutine. It reports false if the context ended
+// the wait; the caller must then withdraw from its lines.
+func (w *Waiter) Block() bool {
+	out := w.outside
+	if done := out.ctx.Done(); done != nil {
+		select {
+		case <-out.bell:
+			return true
+		case <-done:
+			if w.Withdraw() {
+				return false
+			}
+		}
+	}
+	<-out.bell
+	return true
+}
+
+// Worker returns the worker of a fiber's waiter, and nil for any other.
+func (w *Waiter) Worker() *Worker { return w.worker }
+
+// Fiber returns the fiber whose waiter w is.
+func (w *Waiter) Fiber() *Fiber { return w.strand.fiber }
+
+// Begin starts a wait. It comes before the waiter joins any line.
+func (w *Waiter) Begin() { w.begun = w.turn.Load() }
+
+// Withdraw claims the current wait for the waiter itself.
+func (w *Waiter) Withdraw() bool { return w.claim(w.begun) }
+
+func (w *Waiter) claim(ticket uint32) bool { return w.turn.CompareAndSwap(ticket, ticket+1) }
+
+// Wake resumes a claimed waiter. The caller holds no lock, and is running on
+// the worker from, or passes nil if it cannot tell.
+func (w *Waiter) Wake(from *Worker) {
+	if w.worker == from && from != nil {
+		w.strand.resume()
+	} else {
+		w.wakeRemotely()
+	}
+}
+
+func (w *Waiter) wakeRemotely() {
+	switch {
+	case w.worker != nil:
+		w.worker.post((*wakeMail)(w.strand))
+	case w.outside.notify != nil:
+		w.outside.notify()
+	default:
+		w.outside.bell <- struct{}{}
+	}
+}
+
+// wakeMail is the Mail that resumes a parked fiber.
+type wakeMail strand
+
+func (m *wakeMail) Deliver()    { (*strand)(m).resume() }
+func (m *wakeMail) Key() uint64 { return m.fiber.seq }
+
+// settle claims the wait for a branch that stands in no line, and wakes it.
+func (w *Waiter) settle(ticket uint32, branch int32) {
+	if w.claim(ticket) {
+		w.Won = branch
+		w.Wake(w.worker)
+	}
+}
+
+// WakeAt lets branch win the current wait at time t. A wait has one timer, and
+// StopTimer must follow it.
+func (w *Waiter) WakeAt(t time.Time, branch int32) {
+	if w.worker == nil {
+		ticket := w.begun
+		w.outside.timer = time.AfterFunc(time.Until(t), func() { w.settle(ticket, branch) })
+		return
+	}
+	w.branch = branch
+	w.worker.arm(&w.strand.timer, w.worker.at(t))
+}
+
+func (w *Waiter) expire() { w.settle(w.begun, w.branch) }
+
+// StopTimer undoes WakeAt.
+func (w *Waiter) StopTimer() {
+	if w.worker == nil {
+		w.outside.timer.Stop()
+	} else {
+		w.worker.disarm(&w.strand.timer)
+	}
+}
+
+// WakeWhenDone lets branch win the current wait when ctx ends.
+// Call stop after the wait.
+func (w *Waiter) WakeWhenDone(ctx context.Context, branch int32) (stop func() bool) {
+	ticket := w.begun
+	settle := func() { w.settle(ticket, branch) }
+	if w.worker == nil {
+		return context.AfterFunc(ctx, settle)
+	}
+	return w.worker.postWhenDone(ctx, settle)
+}
+
+// postWhenDone calls do on w once ctx has ended.
+func (w *Worker) postWhenDone(ctx context.Context, do func()) (stop func() bool) {
+	mail := &task{key: w.nextSeq(), do: do}
+	return context.AfterFunc(ctx, func() { w.post(mail) })
+}
+
+// Wakeups collects the waiters claimed under a lock, to wake once it has been
+// released.
+type Wakeups struct {
+	head, tail *Waiter
+}
+
+// Add appends a claimed waiter.
+func (ws *Wakeups) Add(w *Waiter) {
+	if ws.head == nil {
+		ws.head = w
+	} else {
+		ws.tail.next = w
+	}
+	ws.tail = w
+}
+
+// Defer appends a function to call.
+func (ws *Wakeups) Defer(fn func()) { ws.Add(CallbackWaiter(context.Background(), fn)) }
+
+// Empty reports whether there is nobody to wake.
+func (ws *Wakeups) Empty() bool { return ws.head == nil }
+
+// Flush wakes them all, in order. See [Waiter.Wake] for from.
+func (ws *Wakeups) Flush(from *Worker) {
+	if ws.head != nil {
+		ws.flush(from)
+	}
+}
+
+func (ws *Wakeups) flush(from *Worker) {
+	for ws.head != nil {
+		w := ws.head
+		ws.head = w.next
+		w.next = nil
+		if w.outside != nil && w.outside.notify != nil && ws.head != nil {
+			ws.notifyAndFlush(w, from)
+		} else {
+			w.Wake(from)
+		}
+	}
+}
+
+// notifyAndFlush wakes the rest even if w's callback, a user's, panics.
+func (ws *Wakeups) notifyAndFlush(w *Waiter, from *Worker) {
+	returned := false
+	defer func() {
+		if !returned {
+			ws.flush(from)
+		}
+	}()
+	w.outside.notify()
+	returned = true
+}

@@ -1,0 +1,230 @@
+package sched
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/brew/brew/internal/coro"
+)
+
+const (
+	// readyBudget is how many operations a fiber may complete in a row without
+	// letting the others run.
+	readyBudget = 128
+
+	// A busy worker aims to do its chores every choreInterval. Reading the
+	// clock costs about as much as a switch, so it counts turns instead, and
+	// adapts the count to how long turns have been taking.
+	choreInterval   = int64(50 * time.Microsecond)
+	maxChoreTurns   = 32
+	shareInterval   = int64(200 * time.Microsecond)
+	maxUnsharedRuns = 1024 // in case the clock stands still, as under testing/synctest
+)
+
+// Reasons for a worker to leave its fast paths: the bits of Worker.alerts.
+const (
+	alertMail   uint32 = 1 << iota // the mailbox holds something
+	alertPing                      // the watchdog wants a sign of life
+	alertLent                      // a drain function is running
+	alertDriven                    // a Driver makes the decisions
+)
+
+// A Worker runs fibers one at a time. It has no goroutine that schedules: the
+// fiber that parks picks the next one and switches to it, or sleeps for the
+// whole worker if there is none.
+type Worker struct {
+	current    *Fiber // nil between turns
+	head, tail *Fiber // the run queue
+	budget     int32  // ready operations left in this turn
+	turnsLeft  int32  // until the next chores
+	alerts     atomic.Uint32
+	killed     bool   // see Worker.Kill
+	stopped    bool   // the root has ended
+	seq        uint64 // numbers fibers, scopes, cleanups and timers in order of creation
+	counts     counts
+
+	team   coro.Team
+	host   coro.Stack // the goroutine that starts the worker and tidies up after it
+	spare  *strand    // the pool of idle stacks
+	spares int
+	look   stackLook
+	labels context.Context // the profiler labels of a fiber with no name
+
+	timers timers
+	chores chores
+	poller Poller
+	run    *run
+	index  int    // among the workers of its run
+	id     uint64 // among the workers of the process
+
+	root   Fiber
+	base   Scope           // stands as the root's parent
+	source context.Context // cancels the root; only the first worker has one
+	parent *Fiber          // stands for the root on the worker that started this one
+
+	mailbox  mailbox
+	watchdog watchdog
+}
+
+// counts are a worker's running totals of fibers.
+type counts struct {
+	started, ended, panicked, canceled uint64
+}
+
+// chores is the state of what a busy worker does now and then.
+type chores struct {
+	turns    int32 // between one round and the next
+	unshared int32 // rounds since Go's scheduler last ran
+	last     int64
+	shared   int64
+}
+
+// newWorker returns a worker whose root inherits env, and whose fibers carry
+// the profiler labels of labels.
+func (r *run) newWorker(env *environment, labels context.Context) *Worker {
+	w := &Worker{run: r}
+	w.base.env = env
+	w.base.children.scope = &w.base
+	w.root = Fiber{worker: w, roster: &w.base.children, seq: w.nextSeq()}
+	w.mailbox.bell = make(chan struct{}, 1)
+	w.chores.turns = 1
+	w.look.init()
+	r.enlist(w)
+	w.identify(labels)
+	return w
+}
+
+func (w *Worker) start() {
+	w.counts.started++
+	w.enqueue(&w.root)
+	if driver := w.run.Driver; driver != nil {
+		w.alerts.Or(alertDriven)
+		driver.Started(w)
+	}
+	w.run.workers.Go(w.serve)
+}
+
+// serve is the worker's own goroutine. Fibers never run on the goroutine that
+// called Run, which may be locked to its thread.
+func (w *Worker) serve() {
+	w.team.Adopt(&w.host)
+	w.register()
+	w.host.Switch(w.stackFor(w.next()))
+
+	for w.spare != nil {
+		w.host.Switch(&w.takeStrand().stack)
+	}
+	w.unregister()
+	w.mailbox.close()
+	w.timers.stopAlarm()
+	if w.poller != nil {
+		w.poller.Close()
+	}
+	w.run.dismiss(w)
+	if w.parent != nil {
+		w.parent.worker.post(&task{key: w.parent.seq, do: w.reportToParent})
+	}
+	if driver := w.run.Driver; driver != nil {
+		driver.Stopped(w)
+	}
+}
+
+func (w *Worker) nextSeq() uint64 {
+	w.seq++
+	return w.seq
+}
+
+func (w *Worker) enqueue(f *Fiber) {
+	if w.head == nil {
+		w.head = f
+	} else {
+		w.tail.next = f
+	}
+	w.tail = f
+}
+
+// dequeue makes the head of the run queue the current fiber.
+func (w *Worker) dequeue() *Fiber {
+	f := w.head
+	w.head = f.next
+	f.next = nil
+	w.current = f
+	w.budget = readyBudget
+	return f
+}
+
+// next ends the current turn and returns the fiber that has the next one,
+// waiting until there is such a fiber.
+func (w *Worker) next() *Fiber {
+	w.turnsLeft--
+	if w.head == nil || w.turnsLeft < 0 || w.alerts.Load() != 0 {
+		w.findWork()
+	}
+	return w.dequeue()
+}
+
+// findWork returns once the run queue is not empty.
+func (w *Worker) findWork() {
+	w.current = nil
+	if driver := w.run.Driver; driver != nil {
+		driver.Schedule(w)
+		return
+	}
+	w.readMail()
+	if w.turnsLeft < 0 {
+		w.doChores()
+	}
+	for w.head == nil {
+		w.sleep()
+	}
+	if w.alerts.Load()&alertPing != 0 {
+		w.alerts.And(^alertPing)
+	}
+}
+
+// doChores serves what a stream of ready fibers would otherwise starve.
+func (w *Worker) doChores() {
+	c := &w.chores
+	now := w.now()
+	if now-c.last < choreInterval {
+		c.turns = min(2*c.turns, maxChoreTurns)
+	} else {
+		c.turns = 1
+	}
+	c.last = now
+	w.turnsLeft = c.turns - 1
+	w.fireTimers(now)
+
+	c.unshared++
+	if w.head != nil && (now-c.shared >= shareInterval || c.unshared >= maxUnsharedRuns) {
+		c.shared = now
+		c.unshared = 0
+		w.share()
+	}
+}
+
+// share lets in the rest of the program. Direct switches bypass Go's
+// scheduler, which would otherwise wait for its preemption timer.
+func (w *Worker) share() {
+	if w.poller != nil {
+		w.poller.Poll()
+	}
+	if runtime.GOARCH == "wasm" && w.run.bubble == "" && w.chores.shared/shareInterval%16 == 0 {
+		// The host's event loop runs only while every goroutine is blocked.
+		time.Sleep(time.Microsecond)
+	}
+	runtime.Gosched()
+	w.readMail()
+}
+
+// each calls visit for every fiber of w that has not ended, parents first.
+func (w *Worker) each(visit func(*Fiber)) {
+	for pending := []*Fiber{&w.root}; len(pending) > 0; pending = pending[1:] {
+		if f := pending[0]; !f.Ended() {
+			pending = f.appendChildren(pending)
+			visit(f)
+		}
+	}
+}
