@@ -1,0 +1,111 @@
+package brew
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/queue"
+	"github.com/brew/brew/internal/sched"
+)
+
+var (
+	chanNames    = queue.NamesFor("Chan")
+	errSendClose = fmt.Errorf("%w: send on a closed Chan; close it only once its senders have ended", ErrClosed)
+)
+
+// A Chan is a FIFO channel whose waits park a fiber. It is safe across workers,
+// and plain goroutines can use it through [Event.SyncContext].
+type Chan[T any] struct{ q queue.Queue[T] }
+
+// NewChan returns a channel that holds up to capacity items, and takes memory as
+// it fills. With a capacity of 0, a send waits for a receiver.
+func NewChan[T any](capacity int) *Chan[T] {
+	sched.NeedAtLeast("NewChan", "capacity", capacity, 0)
+	c := new(Chan[T])
+	c.q.Init(capacity, chanNames)
+	return c
+}
+
+// Send parks the fiber until v is received or has room. If the channel is closed
+// before that, it panics with an error that matches [ErrClosed].
+func (c *Chan[T]) Send(f *Fiber, v T) {
+	if !c.q.Send((*sched.Fiber)(f), &v) {
+		panic(errSendClose)
+	}
+}
+
+// Recv parks the fiber until there is an item. It reports false once the channel
+// is closed and drained.
+func (c *Chan[T]) Recv(f *Fiber) (T, bool) { return c.q.Recv((*sched.Fiber)(f)) }
+
+// TrySend sends v if that needs no wait, and reports whether it did. On a closed
+// channel it reports false.
+func (c *Chan[T]) TrySend(v T) bool { return c.q.TrySend(v) }
+
+// TryRecv takes an item if that needs no wait, and reports whether it did.
+func (c *Chan[T]) TryRecv() (T, bool) { return c.q.TryRecv() }
+
+// All yields items until the channel is closed and drained.
+func (c *Chan[T]) All(f *Fiber) iter.Seq[T] { return c.q.All(f.core()) }
+
+// SendEvent returns an event that sends v. On a closed channel it is never ready.
+func (c *Chan[T]) SendEvent(v T) Event[struct{}] { return Event[struct{}](c.q.SendEvent(v)) }
+
+// RecvEvent returns an event that takes an item. Once the channel is closed and
+// drained it is never ready: see [Chan.Closed] and [Chan.NextEvent].
+func (c *Chan[T]) RecvEvent() Event[T] { return Event[T](c.q.RecvEvent()) }
+
+// Closed returns an event that is ready once the channel is closed and drained.
+func (c *Chan[T]) Closed() Event[struct{}] { return Event[struct{}](c.q.Ended()) }
+
+// NextEvent returns an event that takes an item, or gives [ErrClosed] once the
+// channel is closed and drained.
+func (c *Chan[T]) NextEvent() Event[Result[T]] { return Event[Result[T]](c.q.NextEvent()) }
+
+// Close stops all sends. Receivers still get the items that it holds. Closing it
+// again does nothing.
+func (c *Chan[T]) Close() { c.q.CloseAndRefuse() }
+
+// Len returns the number of items that the channel holds.
+func (c *Chan[T]) Len() int { return c.q.Status().Len }
+
+// Cap returns the channel's capacity.
+func (c *Chan[T]) Cap() int { return c.q.Status().Cap }
+
+// FromChan returns a channel that follows a Go channel, until that is closed or
+// the innermost scope exits; then it is closed too. It reads one item ahead, and
+// such an item stays in the closed channel rather than being lost.
+func FromChan[T any](f *Fiber, ch <-chan T) *Chan[T] {
+	f.core().Enter("FromChan")
+	c := NewChan[T](0)
+	ctx, stop := context.WithCancel(context.Background())
+	stopped := new(event.Gate)
+	f.Defer(func() {
+		stop()
+		stopped.Wait(f.core(), "FromChan")
+	})
+	go func() {
+		c.q.CloseAndRefuse(c.follow(ctx, ch)...)
+		stopped.Open(nil)
+	}()
+	return c
+}
+
+// follow copies ch to c, and returns the item, if any, that it could not pass on.
+func (c *Chan[T]) follow(ctx context.Context, ch <-chan T) []T {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case v, ok := <-ch:
+			if !ok {
+				return nil
+			}
+			if c.q.SendContext(ctx, &v) != nil {
+				return []T{v}
+			}
+		}
+	}
+	return nil
+}

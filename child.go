@@ -1,0 +1,173 @@
+package brew
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/sched"
+)
+
+// A ChildOption says how to start a child.
+type ChildOption struct{ options sched.Options }
+
+// Named gives the child a name for logs, [Dump] and CPU profiles. The default
+// is the name of its function.
+func Named(name string) ChildOption { return ChildOption{sched.Options{Name: name}} }
+
+// Daemon makes the child a helper that its scope cancels rather than waits for.
+// That happens, on every kind of exit, only when the exit reaches its place, so
+// whatever was started or deferred after it can use it to the end.
+func Daemon() ChildOption { return ChildOption{sched.Options{Daemon: true}} }
+
+// Thread runs the child as the root of a new worker, in parallel. It is joined
+// and cancelled like any other child, but shares no memory with its parent
+// without a lock.
+func Thread() ChildOption { return ChildOption{sched.Options{Thread: true}} }
+
+func merge(kind sched.Kind, opts []ChildOption) sched.Options {
+	merged := sched.Options{Kind: kind}
+	for i := range opts {
+		opt := &opts[i].options
+		if opt.Name != "" {
+			merged.Name = opt.Name
+		}
+		merged.Daemon = merged.Daemon || opt.Daemon
+		merged.Thread = merged.Thread || opt.Thread
+	}
+	return merged
+}
+
+// errorBody is the body of a fiber that gives no value.
+type errorBody func(*Fiber) error
+
+func (fn errorBody) Run(f *sched.Fiber) error { return fn((*Fiber)(f)) }
+func (fn errorBody) Func() any                { return fn }
+
+// valueBody is the body of a fiber that gives a value.
+type valueBody[T any] struct {
+	fn    func(*Fiber) (T, error)
+	value T
+}
+
+func (b *valueBody[T]) Run(f *sched.Fiber) (err error) {
+	b.value, err = b.fn((*Fiber)(f))
+	return err
+}
+
+func (b *valueBody[T]) Func() any { return b.fn }
+
+// Brew starts a child in the innermost scope, and keeps no handle to it. Its
+// failure stops only itself: it is logged if the parent is busy, and returned
+// (or, for a panic, raised) when the scope exits.
+//
+// Like every way to start a child it does not switch: fn first runs when the
+// parent parks or its scope exits.
+func (f *Fiber) Brew(fn func(*Fiber) error, opts ...ChildOption) {
+	f.core().Enter("Brew")
+	sched.NeedFunc("Brew", fn != nil)
+	f.core().Start(new(sched.Fiber), errorBody(fn), merge(sched.Brew, opts))
+}
+
+// Start starts a child whose result you take with [Child.Join]. If you never
+// do, its failure surfaces when the scope exits.
+func Start[T any](f *Fiber, fn func(*Fiber) (T, error), opts ...ChildOption) *Child[T] {
+	f.core().Enter("Start")
+	sched.NeedFunc("Start", fn != nil)
+	c := new(Child[T])
+	c.body.fn = fn
+	f.core().Start(&c.fiber, &c.body, merge(sched.Start, opts))
+	return c
+}
+
+// Go starts a child whose failure cancels the scope and its other children at
+// once, as in errgroup. The scope ends with that failure, joined or not.
+func (f *Fiber) Go(fn func(*Fiber) error, opts ...ChildOption) *Child[struct{}] {
+	f.core().Enter("Go")
+	sched.NeedFunc("Go", fn != nil)
+	c := new(Child[struct{}])
+	f.core().Start(&c.fiber, errorBody(fn), merge(sched.Go, opts))
+	return c
+}
+
+// Bind returns fn with its argument fixed now, rather than when the child runs.
+func Bind[A any](fn func(*Fiber, A) error, a A) func(*Fiber) error {
+	sched.NeedFunc("Bind", fn != nil)
+	return func(f *Fiber) error { return fn(f, a) }
+}
+
+// BindValue is [Bind] for a function that gives a value.
+func BindValue[A, T any](fn func(*Fiber, A) (T, error), a A) func(*Fiber) (T, error) {
+	sched.NeedFunc("BindValue", fn != nil)
+	return func(f *Fiber) (T, error) { return fn(f, a) }
+}
+
+// A Child is the handle of a started fiber. Only the fiber that started it may
+// use it, and only until its scope ends; to reach it from elsewhere, keep its
+// [Child.Canceler].
+type Child[T any] struct {
+	fiber sched.Fiber
+	done  *event.Gate // made on demand
+	body  valueBody[T]
+}
+
+var errJoined = fmt.Errorf("%w: the child has been joined already", ErrClosed)
+
+// Join waits for the child, and returns its value and error. The error is a
+// [*PanicError] if it panicked, and matches [ErrCanceled] and the cause if it
+// was cancelled. A second Join returns [ErrClosed]; a cancelled one takes
+// nothing.
+func (c *Child[T]) Join(f *Fiber) (v T, err error) {
+	if !f.core().Join(&c.fiber) {
+		return v, errJoined
+	}
+	return c.body.value, c.fiber.Err()
+}
+
+// Cancel cancels the child, and does not wait for it. A child that has not
+// started still runs to its first park.
+func (c *Child[T]) Cancel() { c.fiber.Cancel() }
+
+// Done returns an event that is ready once the child has ended. It takes
+// nothing: follow it with [Child.Join].
+func (c *Child[T]) Done() Event[struct{}] {
+	c.fiber.Owner("Child.Done")
+	if c.done == nil {
+		c.done = event.NamedGate("Child.Done")
+		if c.fiber.Ended() {
+			c.done.Open(nil)
+		} else {
+			c.fiber.OnEnd(c.done.Open)
+		}
+	}
+	return Event[struct{}](c.done.Opened())
+}
+
+// Canceler returns a function that cancels the child. It may be stored, and
+// called from any goroutine at any time.
+func (c *Child[T]) Canceler() context.CancelCauseFunc {
+	c.fiber.Owner("Child.Canceler")
+	return c.fiber.ChildCanceler()
+}
+
+// A Spawner lets any fiber of a worker start children in one scope, so that
+// they can outlive the fiber that starts them. It may be stored.
+type Spawner sched.Spawner
+
+// Spawner returns a [Spawner] for the innermost scope. Its children get the
+// context values, deadline and [Param] bindings that are in force now.
+func (f *Fiber) Spawner() *Spawner { return (*Spawner)(f.core().Spawner()) }
+
+// Go is [Fiber.Go] in the Spawner's scope, called by the fiber f. It returns a
+// function that cancels the child, or [ErrClosed] once the scope has cancelled
+// its children or ended.
+func (s *Spawner) Go(f *Fiber, fn func(*Fiber) error, opts ...ChildOption) (context.CancelCauseFunc, error) {
+	sched.NeedFunc("Spawner.Go", fn != nil)
+	return (*sched.Spawner)(s).Start(f.core(), "Spawner.Go", errorBody(fn), merge(sched.Go, opts))
+}
+
+// Brew is [Spawner.Go] for a child like those of [Fiber.Brew].
+func (s *Spawner) Brew(f *Fiber, fn func(*Fiber) error, opts ...ChildOption) (context.CancelCauseFunc, error) {
+	sched.NeedFunc("Spawner.Brew", fn != nil)
+	return (*sched.Spawner)(s).Start(f.core(), "Spawner.Brew", errorBody(fn), merge(sched.Brew, opts))
+}

@@ -1,0 +1,194 @@
+package brew
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+// Race runs each function on a child fiber and returns the first success,
+// cancelling the others at that instant. If all fail it returns their errors
+// joined. It leaves nothing running, and passes a panic on as a panic.
+//
+// A second success is discarded, so take items from channels with [Choose]
+// instead.
+func Race[T any](f *Fiber, fns ...func(*Fiber) (T, error)) (v T, err error) {
+	sched.NeedAtLeast("Race", "number of functions", len(fns), 1)
+	for _, fn := range fns {
+		sched.NeedFunc("Race", fn != nil)
+	}
+	err = f.Scope(func() (err error) {
+		v, err = race(f, fns)
+		return err
+	})
+	return v, err
+}
+
+func race[T any](f *Fiber, fns []func(*Fiber) (T, error)) (v T, err error) {
+	g := NewGroup[T](f)
+	decided := false
+	g.core.OnEnd = func(m *sched.Fiber) {
+		if !decided && (m.Err() == nil || m.Panicked()) {
+			decided = true
+			g.core.Cancel()
+		}
+	}
+	for _, fn := range fns {
+		g.Go(fn)
+	}
+	errs := make([]error, len(fns))
+	for g.Len() > 0 {
+		m := g.core.Next(f.core(), "Race")
+		result := memberOf[T](m).result()
+		if result.Err != nil && !m.Panicked() {
+			errs[result.Index] = result.Err
+			continue
+		}
+		// The race is over, and a later cancel must not lose its result.
+		_ = f.Shield(func() error {
+			g.core.WaitAll(f.core(), "Race")
+			return nil
+		})
+		passPanicOn(append([]*sched.Fiber{m}, g.core.TakeAll()...))
+		return result.Value, nil
+	}
+	return v, errors.Join(errs...)
+}
+
+// passPanicOn panics as the first of the members did, if any, and logs the rest.
+func passPanicOn(members []*sched.Fiber) {
+	for i, m := range members {
+		if m.Panicked() {
+			discard(members[i+1:])
+			panic(m.Err())
+		}
+	}
+}
+
+// Map calls fn on each item, at most limit at once, and returns the results in
+// input order. It stops at the first failure, cancelling the calls under way,
+// and passes a panic on as a panic. Each call has a scope of its own.
+//
+// With [Thread] the calls run in parallel, on limit workers.
+func Map[A, B any](f *Fiber, limit int, in []A, fn func(*Fiber, A) (B, error), opts ...ChildOption) ([]B, error) {
+	m := newMapper("Map", limit, fn, opts)
+	out := make([]B, len(in))
+	var taken atomic.Int64
+	m.work = func(f *Fiber) (err error) {
+		for err == nil {
+			m.pause(f)
+			i := taken.Add(1) - 1
+			if i >= int64(len(in)) || m.failed.Load() {
+				break
+			}
+			out[i], err = m.call(f, in[i])
+		}
+		return err
+	}
+	err := f.Scope(func() error {
+		for range min(limit, len(in)) {
+			m.start(f)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// MapChan is [Map] from one channel to another. It closes out only on success,
+// so that a failure never looks like the end of the input.
+func MapChan[A, B any](f *Fiber, limit int, in *Chan[A], out *Chan[B], fn func(*Fiber, A) (B, error), opts ...ChildOption) error {
+	// Each job may send its result once the job before it has.
+	type job struct {
+		item       A
+		turn, sent *Gate
+	}
+	m := newMapper("MapChan", limit, fn, opts)
+	jobs := NewChan[job](0)
+	room := NewSemaphore(limit)
+	m.work = func(f *Fiber) error {
+		for j := range jobs.All(f) {
+			result, err := m.call(f, j.item)
+			if err != nil {
+				return err
+			}
+			j.turn.Wait(f)
+			out.Send(f, result)
+			j.sent.Open()
+			room.Release()
+		}
+		return nil
+	}
+	err := f.Scope(func() error {
+		defer jobs.Close()
+		turn := new(Gate)
+		turn.Open()
+		for started := 0; ; {
+			room.Acquire(f)
+			m.pause(f)
+			item, ok := in.Recv(f)
+			if !ok {
+				return nil
+			}
+			j := job{item, turn, new(Gate)}
+			turn = j.sent
+			if jobs.TrySend(j) {
+				continue
+			}
+			if started < limit {
+				started++
+				m.start(f)
+			}
+			jobs.Send(f, j)
+		}
+	})
+	if err == nil {
+		out.Close()
+	}
+	return err
+}
+
+// A mapper is the body of the fibers that Map and MapChan spread items over.
+type mapper[A, B any] struct {
+	op      string
+	fn      func(*Fiber, A) (B, error)
+	options sched.Options
+	work    func(*Fiber) error
+	failed  atomic.Bool // tells other workers sooner than the cancel can
+}
+
+func newMapper[A, B any](op string, limit int, fn func(*Fiber, A) (B, error), opts []ChildOption) *mapper[A, B] {
+	sched.NeedAtLeast(op, "limit", limit, 1)
+	sched.NeedFunc(op, fn != nil)
+	options := merge(sched.Go, opts)
+	if options.Daemon {
+		panic(sched.Misuse("%s was given Daemon(), but waits for every call; leave the option out", op))
+	}
+	return &mapper[A, B]{op: op, fn: fn, options: options}
+}
+
+func (m *mapper[A, B]) Run(f *sched.Fiber) error { return m.work((*Fiber)(f)) }
+func (m *mapper[A, B]) Func() any                { return m.fn }
+
+func (m *mapper[A, B]) start(f *Fiber) { f.core().Start(new(sched.Fiber), m, m.options) }
+
+// pause comes between items, which may never park: it lets the worker's other
+// fibers run now and then, and sees a cancel.
+func (m *mapper[A, B]) pause(f *Fiber) {
+	f.core().Checkpoint(m.op)
+	f.core().UnwindIfCanceled()
+}
+
+func (m *mapper[A, B]) call(f *Fiber, item A) (result B, err error) {
+	err = f.Scope(func() (err error) {
+		result, err = m.fn(f, item)
+		return err
+	})
+	if err != nil {
+		m.failed.Store(true)
+	}
+	return result, err
+}

@@ -1,0 +1,38 @@
+package brew
+
+import (
+	"context"
+
+	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/sched"
+)
+
+// A Future is a result that any number of fibers and goroutines may wait for.
+type Future[T any] event.Future[T]
+
+// NewFuture returns a pending future and the function that resolves it. That may
+// be called from anywhere; the first call wins, and is the one to report true.
+func NewFuture[T any]() (*Future[T], func(T, error) bool) {
+	p := new(event.Future[T])
+	return (*Future[T])(p), func(v T, err error) bool { return p.Resolve(nil, v, err) }
+}
+
+// Wait parks the fiber until the future is resolved.
+func (p *Future[T]) Wait(f *Fiber) (T, error) {
+	return (*event.Future[T])(p).Wait((*sched.Fiber)(f), "Future.Wait")
+}
+
+// WaitContext is [Future.Wait] for a plain goroutine. It returns the context's
+// error if that ends while the future is pending.
+func (p *Future[T]) WaitContext(ctx context.Context) (T, error) {
+	return (*event.Future[T])(p).WaitContext(ctx)
+}
+
+// Done returns a channel that is closed once the future is resolved, for a
+// goroutine's select.
+func (p *Future[T]) Done() <-chan struct{} { return (*event.Future[T])(p).Done() }
+
+// Event returns an event that is ready once the future is resolved.
+func (p *Future[T]) Event() Event[Result[T]] {
+	return Event[Result[T]]((*event.Future[T])(p).Event())
+}

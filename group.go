@@ -1,0 +1,141 @@
+package brew
+
+import (
+	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/sched"
+)
+
+// A Result is the outcome of a child, a future or a receive. It has these fields:
+//
+//	Value T
+//	Err   error
+//	Index int // of a group's child, in start order
+type Result[T any] = event.Result[T]
+
+// A Group starts children and collects their results. Only the fiber that made
+// it may use it, and only until its scope ends. That scope joins the children
+// that are left, and their failures surface there.
+type Group[T any] struct {
+	core    sched.Group
+	started int       // since it was last drained
+	next    *event.Op // made on demand
+}
+
+// A member is one child of a group.
+type member[T any] struct {
+	fiber sched.Fiber
+	index int
+	valueBody[T]
+}
+
+func memberOf[T any](f *sched.Fiber) *member[T] { return f.Body().(*member[T]) }
+
+func (m *member[T]) result() Result[T] {
+	return Result[T]{Value: m.value, Err: m.fiber.Err(), Index: m.index}
+}
+
+// NewGroup returns an empty group in the innermost scope. Its children get the
+// context values, deadline and [Param] bindings that are in force now.
+func NewGroup[T any](f *Fiber) *Group[T] {
+	g := new(Group[T])
+	g.core.Init(f.core())
+	return g
+}
+
+// Go starts a child as [Start] does. Children are numbered from 0, afresh each
+// time that every result has been collected.
+func (g *Group[T]) Go(fn func(*Fiber) (T, error), opts ...ChildOption) {
+	g.core.Owner("Group.Go").Enter("Group.Go")
+	sched.NeedFunc("Group.Go", fn != nil)
+	if g.core.Len() == 0 {
+		g.started = 0
+	}
+	m := new(member[T])
+	m.fn = fn
+	m.index = g.started
+	g.started++
+	g.core.Start(&m.fiber, m, merge(sched.Start, opts))
+}
+
+// Next waits for a child to end and returns its result, in completion order. It
+// reports false once all have been collected.
+func (g *Group[T]) Next(f *Fiber) (Result[T], bool) {
+	return resultOf[T](g.core.Next(f.core(), "Group.Next"))
+}
+
+// TryNext is [Group.Next] without waiting: false means that no result is ready.
+func (g *Group[T]) TryNext() (Result[T], bool) {
+	g.core.Owner("Group.TryNext").Enter("Group.TryNext")
+	return resultOf[T](g.core.TryNext())
+}
+
+func resultOf[T any](f *sched.Fiber) (Result[T], bool) {
+	if f == nil {
+		return Result[T]{}, false
+	}
+	return memberOf[T](f).result(), true
+}
+
+// NextEvent is [Group.Next] as an event. It is never ready on a drained group.
+func (g *Group[T]) NextEvent() Event[Result[T]] {
+	const op = "Group.NextEvent"
+	g.core.Owner(op)
+	if g.next == nil {
+		ended := event.Yields(new(event.Op).Init(op, nil, (*groupSource)(&g.core)), func(*event.Choice) Result[T] {
+			return memberOf[T](g.core.TryNext()).result()
+		})
+		g.next = event.Combination[Result[T]](func(c *event.Choice) {
+			g.core.Owner(op)
+			event.Add(c, event.Of[Result[T]](ended))
+		})
+	}
+	return Event[Result[T]](event.Of[Result[T]](g.next))
+}
+
+// groupSource needs no lock and takes nothing as it commits: only the owner
+// collects, so the result is still there when the owner asks for the value.
+type groupSource sched.Group
+
+func (s *groupSource) Ready(*event.Branch) bool                 { return (*sched.Group)(s).Ready() }
+func (s *groupSource) Commit(*event.Choice, *event.Branch) bool { return true }
+func (s *groupSource) Enqueue(c *event.Choice, b *event.Branch) { c.JoinEmpty(b, &s.Watchers) }
+
+// WaitAll waits for every child not yet collected, and cancels none. It returns
+// their values in start order, or else the first failure in start order; other
+// errors are dropped, and other panics logged.
+func (g *Group[T]) WaitAll(f *Fiber) ([]T, error) {
+	g.core.WaitAll(f.core(), "Group.WaitAll")
+	members := g.core.TakeAll()
+	values := make([]T, len(members))
+	for i, m := range members {
+		if err := m.Err(); err != nil {
+			discard(members[i+1:])
+			return nil, err
+		}
+		values[i] = memberOf[T](m).value
+	}
+	return values, nil
+}
+
+func discard(members []*sched.Fiber) {
+	for _, m := range members {
+		m.Discard()
+	}
+}
+
+// CancelAll cancels every child not yet collected, newest first, and waits for
+// them. Their results are dropped, and their panics logged.
+func (g *Group[T]) CancelAll(f *Fiber) {
+	const op = "Group.CancelAll"
+	f.core().Enter(op)
+	g.core.Owner(op)
+	g.core.Cancel()
+	g.core.WaitAll(f.core(), op)
+	discard(g.core.TakeAll())
+}
+
+// Len returns the number of children whose results have not been collected.
+func (g *Group[T]) Len() int {
+	g.core.Owner("Group.Len")
+	return g.core.Len()
+}

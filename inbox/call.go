@@ -1,0 +1,54 @@
+package inbox
+
+import (
+	"context"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/queue"
+	"github.com/brew/brew/internal/sched"
+)
+
+// A Call is a request that waits for its answer. Whoever receives it must Reply
+// or Fail, even once the caller has left. It is safe across workers and
+// goroutines.
+type Call[Q, R any] struct {
+	ticket    queue.Ticket
+	stopWatch func() bool // set if something watches the context on its behalf
+	answer    event.Future[R]
+	request   Q
+}
+
+// Request returns what was asked.
+func (c *Call[Q, R]) Request() Q { return c.request }
+
+// Context returns the caller's context.
+func (c *Call[Q, R]) Context() context.Context { return c.ticket.Context }
+
+// Reply answers the call, and reports whether this was the first answer. It
+// never waits, and never runs the caller's code.
+func (c *Call[Q, R]) Reply(r R) bool { return c.complete(nil, r, nil) }
+
+// Fail is [Call.Reply] with an error, which must not be nil.
+func (c *Call[Q, R]) Fail(err error) bool {
+	if err == nil {
+		panic(sched.Misuse("Call.Fail was given a nil error; pass the failure, or use Reply"))
+	}
+	var none R
+	return c.complete(nil, none, err)
+}
+
+// Abandoned returns an event that is ready once the caller's context has ended.
+// The call's future stays pending until it is answered, so a caller that has lent
+// something can wait to get it back.
+func (c *Call[Q, R]) Abandoned() brew.Event[struct{}] {
+	nothing := func(context.Context) struct{} { return struct{}{} }
+	return brew.Event[struct{}](event.ContextEnd("Call.Abandoned", c.Context(), nothing))
+}
+
+func (c *Call[Q, R]) complete(from *sched.Worker, r R, err error) bool {
+	if c.stopWatch != nil {
+		c.stopWatch()
+	}
+	return c.answer.Resolve(from, r, err)
+}

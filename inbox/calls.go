@@ -1,0 +1,142 @@
+package inbox
+
+import (
+	"context"
+	"iter"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/queue"
+	"github.com/brew/brew/internal/sched"
+)
+
+var callsNames = queue.NamesFor("Calls")
+
+// Calls is an inbox of requests of type Q that get answers of type R.
+//
+// A call never waits for room. Refused or evicted, it fails with [ErrFull], and
+// on a closed inbox with [ErrClosed]. If its context ends while it is queued, it
+// frees its place, fails with the context's error, and is never received.
+type Calls[Q, R any] struct{ receiver[*Call[Q, R]] }
+
+// NewCalls returns an inbox that holds up to capacity calls, at least one.
+func NewCalls[Q, R any](capacity int, policy WhenFull) *Calls[Q, R] {
+	c := new(Calls[Q, R])
+	c.init("inbox.NewCalls", capacity, policy, callsNames)
+	c.q.UseTickets(func(call *Call[Q, R]) *queue.Ticket { return &call.ticket })
+	c.OnDrop(func(*Call[Q, R]) {})
+	return c
+}
+
+// OnDrop has fn called with each accepted call that is evicted, aborted or
+// withdrawn, just before the call fails. It runs on the goroutine that drops
+// the call, outside any lock. Set it before first use.
+func (c *Calls[Q, R]) OnDrop(fn func(*Call[Q, R])) {
+	sched.NeedFunc("OnDrop", fn != nil)
+	c.q.OnDrop(func(call *Call[Q, R], why error) {
+		defer call.Fail(why)
+		fn(call)
+	})
+}
+
+// Call makes a call without waiting, and returns the future of its answer. Once
+// the call has been received only the receiver completes it, even if ctx ends.
+func (c *Calls[Q, R]) Call(ctx context.Context, q Q) *brew.Future[R] {
+	answer, _ := c.call("Calls.Call", ctx, q)
+	return answer
+}
+
+// TryCall is [Calls.Call], but returns nil and false for a call that fails at
+// once.
+func (c *Calls[Q, R]) TryCall(ctx context.Context, q Q) (*brew.Future[R], bool) {
+	answer, accepted := c.call("Calls.TryCall", ctx, q)
+	if !accepted {
+		return nil, false
+	}
+	return answer, true
+}
+
+func (c *Calls[Q, R]) call(op string, ctx context.Context, q Q) (answer *brew.Future[R], accepted bool) {
+	call := c.newCall(op, ctx, q)
+	if ctx.Done() != nil {
+		call.stopWatch = context.AfterFunc(ctx, func() { c.withdraw(call) })
+	}
+	err := c.q.Post(&call, c.whenFull, nil)
+	if err != nil {
+		call.Fail(err)
+	}
+	return (*brew.Future[R])(&call.answer), err == nil
+}
+
+func (c *Calls[Q, R]) newCall(op string, ctx context.Context, q Q) *Call[Q, R] {
+	sched.NeedContext(op, ctx)
+	c.q.Names()
+	return &Call[Q, R]{ticket: queue.Ticket{Context: ctx}, request: q}
+}
+
+func (c *Calls[Q, R]) withdraw(call *Call[Q, R]) {
+	c.q.Withdraw(call, sched.ContextError(call.Context()))
+}
+
+// Do makes a call with the fiber's context, and parks for the answer. If the
+// fiber is cancelled it leaves at once, which abandons the call.
+func (c *Calls[Q, R]) Do(f *brew.Fiber, q Q) (r R, err error) {
+	const op = "Calls.Do"
+	core := (*sched.Fiber)(f)
+	core.Checkpoint(op)
+	core.UnwindIfCanceled()
+	call := c.newCall(op, core.Context(), q)
+	if err = c.q.Post(&call, c.whenFull, core.Worker()); err == nil {
+		defer func() {
+			if !call.answer.Resolved() && call.Context().Err() != nil {
+				c.withdraw(call)
+			}
+		}()
+		r, err = call.answer.Wait(core, op)
+	}
+	if err != nil && sched.EndedBy(call.Context(), err) {
+		// The receiver heard of the cancel before the fiber did.
+		core.CatchUp()
+		core.UnwindIfCanceled()
+	}
+	return r, err
+}
+
+// DoContext is [Calls.Do] for a plain goroutine. If ctx ends it leaves at once
+// with the context's error, which abandons the call.
+func (c *Calls[Q, R]) DoContext(ctx context.Context, q Q) (r R, err error) {
+	call := c.newCall("Calls.DoContext", ctx, q)
+	if err := c.q.Post(&call, c.whenFull, nil); err != nil {
+		return r, err
+	}
+	r, err = call.answer.WaitContext(ctx)
+	if err != nil && ctx.Err() != nil {
+		c.withdraw(call)
+	}
+	return r, err
+}
+
+// All yields calls until the inbox is closed and drained. If the loop's body
+// unwinds, the current call fails, with the [*brew.PanicError] or else with
+// [ErrClosed], and the others stay queued for a restarted actor.
+func (c *Calls[Q, R]) All(f *brew.Fiber) iter.Seq[*Call[Q, R]] {
+	return func(yield func(*Call[Q, R]) bool) {
+		var current *Call[Q, R]
+		defer func() {
+			if current == nil {
+				return
+			}
+			(*sched.Fiber)(f).PassOn(recover(), func(p *brew.PanicError) {
+				if p != nil {
+					current.Fail(p)
+				} else {
+					current.Fail(ErrClosed)
+				}
+			})
+		}()
+		for more := true; more; current = nil {
+			if current, more = c.Recv(f); more {
+				more = yield(current)
+			}
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/sched"
+)
+
+// Serve answers calls with handle, each on a child fiber under the call's
+// context. It runs at most limit at once, and takes no call before it has room.
+//
+// Every call that it takes is answered: by the handler's result; by its
+// [*brew.PanicError], which is logged while serving goes on; by the context's
+// error if the caller left; or by [ErrClosed] if Serve is cancelled.
+//
+// Once the inbox is closed and drained, and the handlers have ended, Serve
+// returns Err, or an error that matches ErrClosed if the inbox was aborted. If
+// it ends any other way it aborts the inbox, so that no caller hangs.
+func (c *Calls[Q, R]) Serve(f *brew.Fiber, limit int, handle func(*brew.Fiber, Q) (R, error)) error {
+	core := (*sched.Fiber)(f)
+	core.Enter("Calls.Serve")
+	sched.NeedAtLeast("Calls.Serve", "limit", limit, 1)
+	sched.NeedFunc("Calls.Serve", handle != nil)
+	s := &server[Q, R]{handle: handle, room: brew.NewSemaphore(limit)}
+	err := f.Scope(func() error {
+		drained := false
+		defer func() {
+			if !drained {
+				c.Abort()
+			}
+		}()
+		for {
+			s.room.Acquire(f)
+			call, ok := c.Recv(f)
+			if !ok {
+				drained = true
+				return nil
+			}
+			h := &handler[Q, R]{server: s, call: call}
+			core.Start(&h.fiber, h, sched.Options{Kind: sched.Brew})
+		}
+	})
+	switch status := c.q.Status(); {
+	case err != nil:
+		return err
+	case !status.Aborted:
+		return status.Failure
+	case status.Failure != nil:
+		return errors.Join(ErrClosed, status.Failure)
+	}
+	return ErrClosed
+}
+
+type server[Q, R any] struct {
+	handle func(*brew.Fiber, Q) (R, error)
+	room   *brew.Semaphore
+}
+
+// A handler is the fiber that answers one call.
+type handler[Q, R any] struct {
+	fiber  sched.Fiber
+	server *server[Q, R]
+	call   *Call[Q, R]
+}
+
+func (h *handler[Q, R]) Func() any { return h.server.handle }
+
+func (h *handler[Q, R]) Run(core *sched.Fiber) error {
+	var reply R
+	err := ErrClosed // stands if a cancel unwinds
+	defer func() {
+		h.call.complete(core.Worker(), reply, err)
+		h.server.room.Release()
+	}()
+	f := (*brew.Fiber)(core)
+	err = f.WithContext(h.call.Context(), func() error {
+		return f.Contained(func() (err error) {
+			reply, err = h.server.handle(f, h.call.request)
+			return err
+		})
+	})
+	if p, ok := err.(*brew.PanicError); ok { //nolint:errorlint // Contained does not wrap it
+		core.LogFailure("inbox: handler panicked", p)
+	} else if errors.Is(err, context.Canceled) && f.Cause() != nil {
+		err = ErrClosed
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package brew
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+// A Mutex guards a value across parks, or across workers. (Between parks, the
+// fibers of one worker need no lock.) Waiters get it in the order they came. The
+// zero value guards a zero T; it must not be copied.
+type Mutex[T any] struct {
+	lock  fiberLock
+	value T
+}
+
+// NewMutex returns a mutex that guards v.
+func NewMutex[T any](v T) *Mutex[T] { return &Mutex[T]{value: v} }
+
+// With calls fn, which may park, with the mutex held.
+//
+// A panic in fn poisons the mutex for good: every later or waiting With panics
+// with an error that matches [ErrPoisoned]. A cancel releases it unpoisoned, so
+// put an update that parks half-way under [Fiber.Shield].
+func (m *Mutex[T]) With(f *Fiber, fn func(*T)) {
+	sched.NeedFunc("Mutex.With", fn != nil)
+	m.lock.acquire(f.core())
+	returned := false
+	defer func() {
+		if returned {
+			m.lock.release(f.core(), nil)
+			return
+		}
+		f.core().PassOn(recover(), func(p *PanicError) { m.lock.release(f.core(), p) })
+	}()
+	fn(&m.value)
+	returned = true
+}
+
+// fiberLock is the part of a Mutex that has no type parameter.
+type fiberLock struct {
+	mu      sync.Mutex
+	holder  *sched.Fiber
+	waiters sched.Line
+	poison  error // never changes once set
+}
+
+func (l *fiberLock) acquire(f *sched.Fiber) {
+	const op = "Mutex.With"
+	f.Checkpoint(op)
+	l.mu.Lock()
+	holder, poison := l.holder, l.poison
+	switch {
+	case poison != nil:
+		l.mu.Unlock()
+		panic(poison)
+	case holder == f:
+		l.mu.Unlock()
+		panic(sched.Misuse("Mutex.With was called by the fiber that holds it; pass on the pointer that the outer With gave"))
+	case holder == nil:
+		l.holder = f
+		l.mu.Unlock()
+	default:
+		f.Waiter().Subject = l
+		granted := l.waiters.Wait(f, &l.mu, op)
+		f.Waiter().Subject = nil
+		if !granted {
+			panic(l.poison)
+		}
+	}
+}
+
+// release hands the lock to the first waiter, or poisons it if p is not nil.
+func (l *fiberLock) release(f *sched.Fiber, p *PanicError) {
+	var wake sched.Wakeups
+	l.mu.Lock()
+	l.holder = nil
+	if p != nil {
+		l.poison = fmt.Errorf("%w by a panic at %s:%d; its value may be half updated, so replace it", ErrPoisoned, p.File, p.Line)
+		l.waiters.ClaimAll(f.Worker(), &wake)
+	} else if next := l.waiters.ClaimFirst(f.Worker()); next != nil {
+		next.OK = true
+		l.holder = next.Waiter().Fiber()
+		wake.Add(next.Waiter())
+	}
+	l.mu.Unlock()
+	wake.Flush(f.Worker())
+}
+
+// Holder names the holder, for reports of deadlocks.
+func (l *fiberLock) Holder() *sched.Fiber {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.holder
+}

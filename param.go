@@ -1,0 +1,35 @@
+package brew
+
+import "github.com/brew/brew/internal/sched"
+
+// A Param is a dynamic parameter, such as a logger or a request id: a value
+// that callees and children see without its being passed to them.
+type Param[T any] struct {
+	fallback T
+	_        byte // gives each Param an address of its own, whatever T is
+}
+
+// NewParam returns a parameter whose value is fallback wherever it is not bound.
+func NewParam[T any](fallback T) *Param[T] { return &Param[T]{fallback: fallback} }
+
+// Get returns the value of the innermost binding.
+func (p *Param[T]) Get(f *Fiber) T {
+	f.core().Enter("Param.Get")
+	for b := f.core().Bindings(); b != nil; b = b.Outer {
+		if b.Key == p {
+			return *b.Value.(*T)
+		}
+	}
+	return p.fallback
+}
+
+// With calls fn with the parameter bound to v. Children started meanwhile keep
+// the binding. It is not a scope, and does not wait for them.
+func (p *Param[T]) With(f *Fiber, v T, fn func() error) error {
+	f.core().Enter("Param.With")
+	sched.NeedFunc("Param.With", fn != nil)
+	outer := f.core().Bindings()
+	f.core().SetBindings(&sched.Binding{Key: p, Value: &v, Outer: outer})
+	defer f.core().SetBindings(outer)
+	return fn()
+}

@@ -1,0 +1,51 @@
+package brew
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+// Run runs main as the root fiber of a new worker, and returns its error once
+// every fiber, worker and goroutine that it started has ended. It may be called
+// from any goroutine, by many at once, and inside [testing/synctest].
+//
+// When ctx ends the root is cancelled, and if that ends it Run returns an error
+// that matches [ErrCanceled] and the cause of ctx.
+//
+// If the root panics, Run panics with a [*PanicError]. If any fiber calls
+// [runtime.Goexit], as t.Fatal does, all are cancelled and then Run exits its
+// own goroutine in the same way.
+func Run(ctx context.Context, main func(*Fiber) error, opts ...RunOption) error {
+	sched.NeedContext("Run", ctx)
+	sched.NeedFunc("Run", main != nil)
+	config := runConfig{StallLimit: time.Second}
+	for _, opt := range opts {
+		sched.NeedFunc("Run, as an option,", opt != nil)
+		opt(&config)
+	}
+	return sched.Run(ctx, errorBody(main), config)
+}
+
+// A RunOption configures [Run].
+type RunOption func(*runConfig)
+
+type runConfig = sched.Config
+
+// WithLogger sets where failures go that nobody is waiting for. The default is
+// [slog.Default].
+func WithLogger(logger *slog.Logger) RunOption {
+	return func(c *runConfig) { c.Logger = logger }
+}
+
+// WithStallWarning sets how long one fiber may keep its worker, while other
+// work is due, before a warning names it and its line. The default is a second;
+// zero turns the warning off. The fiber is never interrupted.
+func WithStallWarning(limit time.Duration) RunOption {
+	if limit < 0 {
+		panic(sched.Misuse("WithStallWarning was given a limit of %v; pass a positive one, or 0 to turn it off", limit))
+	}
+	return func(c *runConfig) { c.StallLimit = limit }
+}

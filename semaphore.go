@@ -1,0 +1,85 @@
+package brew
+
+import (
+	"sync"
+
+	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/sched"
+)
+
+// A Semaphore hands out a fixed number of permits, to waiters in the order they
+// came. It is safe across workers and goroutines.
+type Semaphore struct {
+	permits int
+	op      event.Op
+
+	mu      sync.Mutex
+	free    int // 0 while anybody waits
+	waiters sched.Line
+}
+
+// NewSemaphore returns a semaphore with n permits, at least one.
+func NewSemaphore(n int) *Semaphore {
+	sched.NeedAtLeast("NewSemaphore", "number of permits", n, 1)
+	s := &Semaphore{permits: n, free: n}
+	s.op.Init("Semaphore.AcquireEvent", &s.mu, (*permitSource)(s))
+	return s
+}
+
+// Acquire parks the fiber until it has a permit.
+func (s *Semaphore) Acquire(f *Fiber) {
+	const op = "Semaphore.Acquire"
+	f.core().Checkpoint(op)
+	if s.permits == 0 {
+		panic(sched.Misuse("a zero Semaphore was used; make one with NewSemaphore"))
+	}
+	s.mu.Lock()
+	if s.take() {
+		s.mu.Unlock()
+		return
+	}
+	s.waiters.Wait(f.core(), &s.mu, op)
+}
+
+// TryAcquire takes a permit if one is free, and reports whether it did.
+func (s *Semaphore) TryAcquire() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.take()
+}
+
+func (s *Semaphore) take() bool {
+	if s.free == 0 {
+		return false
+	}
+	s.free--
+	return true
+}
+
+// Release gives a permit back. It panics with [ErrMisuse] if none is out.
+func (s *Semaphore) Release() {
+	s.mu.Lock()
+	if s.free == s.permits {
+		s.mu.Unlock()
+		panic(sched.Misuse("Semaphore.Release was called with no permit out; release once for each acquire"))
+	}
+	next := s.waiters.ClaimFirst(nil)
+	if next == nil {
+		s.free++
+		s.mu.Unlock()
+		return
+	}
+	s.mu.Unlock()
+	next.Waiter().Wake(nil)
+}
+
+// AcquireEvent returns an event that takes a permit.
+func (s *Semaphore) AcquireEvent() Event[struct{}] {
+	return Event[struct{}](event.Of[struct{}](&s.op))
+}
+
+type permitSource Semaphore
+
+func (s *permitSource) Ready(*event.Branch) bool                 { return s.free > 0 }
+func (s *permitSource) Commit(*event.Choice, *event.Branch) bool { return (*Semaphore)(s).take() }
+func (s *permitSource) Enqueue(c *event.Choice, b *event.Branch) { c.JoinEmpty(b, &s.waiters) }
