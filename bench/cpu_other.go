@@ -1,0 +1,8 @@
+//go:build !unix
+
+package main
+
+import "math"
+
+// idleCPU cannot be measured here.
+func idleCPU() float64 { return math.NaN() }
