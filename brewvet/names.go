@@ -46,6 +46,15 @@ func displayName(fn *types.Func) string {
 	return fn.Pkg().Name() + "." + localName(fn)
 }
 
+// methodName is displayName for a method of t, which its package may have
+// promoted from a type that users never see: "net.TCPConn.Read".
+func methodName(t types.Type, method *types.Func) string {
+	if defined := named(t); defined != nil && defined.Obj().Pkg() == method.Pkg() {
+		return method.Pkg().Name() + "." + defined.Obj().Name() + "." + method.Name()
+	}
+	return displayName(method)
+}
+
 // A nameSet is a set of declarations: for each import path, a pattern that
 // their local names match.
 type nameSet map[string]*regexp.Regexp

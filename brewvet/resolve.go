@@ -66,8 +66,12 @@ func (r resolver) instance(generic ast.Expr) []target {
 }
 
 func (r resolver) function(fn *types.Func) target {
+	return r.functionNamed(displayName(fn), fn)
+}
+
+func (r resolver) functionNamed(name string, fn *types.Func) target {
 	fn = fn.Origin()
-	t := newTarget(displayName(fn), r.summaryOf(fn))
+	t := newTarget(name, r.summaryOf(fn))
 	t.body = r.dependOn(r.declared[fn])
 	return t
 }
@@ -101,7 +105,7 @@ func (r resolver) resolveMethod(value ast.Expr, method string, fn *types.Func) [
 		return r.follow(value, method)
 	}
 	if !types.IsInterface(fn.Signature().Recv().Type()) {
-		found := []target{r.function(fn)}
+		found := []target{r.functionNamed(methodName(r.firstType(value), fn), fn)}
 		if wrappers[fn.Pkg().Path()] != nil && transfers.MatchString(method) {
 			found = append(found, r.follow(value, method)...)
 		}

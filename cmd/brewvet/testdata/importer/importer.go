@@ -1,0 +1,5 @@
+package importer
+
+import "github.com/brew/brew/cmd/brewvet/testdata/faulty"
+
+const Pause = 2 * faulty.Pause

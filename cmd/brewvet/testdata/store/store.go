@@ -1,0 +1,5 @@
+package store
+
+import "github.com/brew/brew/brewvet/testdata/helpers/deep"
+
+func Load() { deep.Backoff() }
