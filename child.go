@@ -44,18 +44,30 @@ type errorBody func(*Fiber) error
 func (fn errorBody) Run(f *sched.Fiber) error { return fn((*Fiber)(f)) }
 func (fn errorBody) Func() any                { return fn }
 
-// valueBody is the body of a fiber that gives a value.
-type valueBody[T any] struct {
-	fn    func(*Fiber) (T, error)
-	value T
+// A valued is the state and body of a fiber that gives a value. It goes back to
+// its worker's pool once the result has been taken.
+type valued[T any] struct {
+	record sched.Record
+	fn     func(*Fiber) (T, error)
+	index  int // in its group
+	value  T
 }
 
-func (b *valueBody[T]) Run(f *sched.Fiber) (err error) {
+func valuedOf[T any](f *sched.Fiber) *valued[T] { return f.Body().(*valued[T]) }
+
+func (b *valued[T]) Run(f *sched.Fiber) (err error) {
 	b.value, err = b.fn((*Fiber)(f))
 	return err
 }
 
-func (b *valueBody[T]) Func() any { return b.fn }
+func (b *valued[T]) Func() any { return b.fn }
+
+func (b *valued[T]) recycle(f *sched.Fiber, pool *sched.Pool[valued[T]]) {
+	if f.Retire() {
+		*b = valued[T]{}
+		pool.Put(b)
+	}
+}
 
 // Brew starts a child in the innermost scope, and keeps no handle to it. Its
 // failure stops only itself: it is logged if the parent is busy, and returned
@@ -66,7 +78,7 @@ func (b *valueBody[T]) Func() any { return b.fn }
 func (f *Fiber) Brew(fn func(*Fiber) error, opts ...ChildOption) {
 	f.core().Enter("Brew")
 	sched.NeedFunc("Brew", fn != nil)
-	f.core().Start(new(sched.Fiber), errorBody(fn), merge(sched.Brew, opts))
+	f.core().Spawn(errorBody(fn), merge(sched.Brew, opts))
 }
 
 // Start starts a child whose result you take with [Child.Join]. If you never
@@ -74,9 +86,10 @@ func (f *Fiber) Brew(fn func(*Fiber) error, opts ...ChildOption) {
 func Start[T any](f *Fiber, fn func(*Fiber) (T, error), opts ...ChildOption) *Child[T] {
 	f.core().Enter("Start")
 	sched.NeedFunc("Start", fn != nil)
-	c := new(Child[T])
-	c.body.fn = fn
-	f.core().Start(&c.fiber, &c.body, merge(sched.Start, opts))
+	c := &Child[T]{pool: sched.PoolOf[valued[T]](f.core().Worker())}
+	body := c.pool.Get()
+	body.fn = fn
+	c.handle.Start(f.core(), &body.record, body, merge(sched.Start, opts))
 	return c
 }
 
@@ -86,7 +99,7 @@ func (f *Fiber) Go(fn func(*Fiber) error, opts ...ChildOption) *Child[struct{}] 
 	f.core().Enter("Go")
 	sched.NeedFunc("Go", fn != nil)
 	c := new(Child[struct{}])
-	f.core().Start(&c.fiber, errorBody(fn), merge(sched.Go, opts))
+	c.handle.Start(f.core(), nil, errorBody(fn), merge(sched.Go, opts))
 	return c
 }
 
@@ -106,9 +119,9 @@ func BindValue[A, T any](fn func(*Fiber, A) (T, error), a A) func(*Fiber) (T, er
 // use it, and only until its scope ends; to reach it from elsewhere, keep its
 // [Child.Canceler].
 type Child[T any] struct {
-	fiber sched.Fiber
-	done  *event.Gate // made on demand
-	body  valueBody[T]
+	handle sched.Handle
+	pool   *sched.Pool[valued[T]] // nil if it gives no value
+	done   *event.Gate            // made on demand
 }
 
 var errJoined = fmt.Errorf("%w: the child has been joined already", ErrClosed)
@@ -118,26 +131,37 @@ var errJoined = fmt.Errorf("%w: the child has been joined already", ErrClosed)
 // was cancelled. A second Join returns [ErrClosed]; a cancelled one takes
 // nothing.
 func (c *Child[T]) Join(f *Fiber) (v T, err error) {
-	if !f.core().Join(&c.fiber) {
+	const op = "Child.Join"
+	if c.handle.Await(f.core(), op) && !f.core().Park(op) {
+		f.core().Unwind()
+	}
+	if !c.handle.Take() {
 		return v, errJoined
 	}
-	return c.body.value, c.fiber.Err()
+	child := &c.handle.Fiber
+	err = child.Err()
+	if c.pool != nil {
+		body := valuedOf[T](child)
+		v = body.value
+		body.recycle(child, c.pool)
+	}
+	return v, err
 }
 
 // Cancel cancels the child, and does not wait for it. A child that has not
 // started still runs to its first park.
-func (c *Child[T]) Cancel() { c.fiber.Cancel() }
+func (c *Child[T]) Cancel() { c.handle.Cancel() }
 
 // Done returns an event that is ready once the child has ended. It takes
 // nothing: follow it with [Child.Join].
 func (c *Child[T]) Done() Event[struct{}] {
-	c.fiber.Owner("Child.Done")
+	c.handle.Owner("Child.Done")
 	if c.done == nil {
 		c.done = event.NamedGate("Child.Done")
-		if c.fiber.Ended() {
+		if c.handle.Fiber.Ended() {
 			c.done.Open(nil)
 		} else {
-			c.fiber.OnEnd(c.done.Open)
+			c.handle.OnEnd(c.done.Open)
 		}
 	}
 	return Event[struct{}](c.done.Opened())
@@ -145,10 +169,7 @@ func (c *Child[T]) Done() Event[struct{}] {
 
 // Canceler returns a function that cancels the child. It may be stored, and
 // called from any goroutine at any time.
-func (c *Child[T]) Canceler() context.CancelCauseFunc {
-	c.fiber.Owner("Child.Canceler")
-	return c.fiber.ChildCanceler()
-}
+func (c *Child[T]) Canceler() context.CancelCauseFunc { return c.handle.Canceler() }
 
 // A Spawner lets any fiber of a worker start children in one scope, so that
 // they can outlive the fiber that starts them. It may be stored.

@@ -39,10 +39,9 @@ func race[T any](f *Fiber, fns []func(*Fiber) (T, error)) (v T, err error) {
 	}
 	errs := make([]error, len(fns))
 	for g.Len() > 0 {
-		m := g.core.Next(f.core(), "Race")
-		result := memberOf[T](m).result()
-		if result.Err != nil && !m.Panicked() {
-			errs[result.Index] = result.Err
+		member := g.core.Next(f.core(), "Race")
+		if err := member.Err(); err != nil && !member.Panicked() {
+			errs[valuedOf[T](member).index] = err
 			continue
 		}
 		// The race is over, and a later cancel must not lose its result.
@@ -50,20 +49,15 @@ func race[T any](f *Fiber, fns []func(*Fiber) (T, error)) (v T, err error) {
 			g.core.WaitAll(f.core(), "Race")
 			return nil
 		})
-		passPanicOn(append([]*sched.Fiber{m}, g.core.TakeAll()...))
-		return result.Value, nil
+		for m := member; m != nil; m = g.core.TryNext() {
+			if m.Panicked() {
+				g.discard()
+				panic(m.Err())
+			}
+		}
+		return valuedOf[T](member).value, nil
 	}
 	return v, errors.Join(errs...)
-}
-
-// passPanicOn panics as the first of the members did, if any, and logs the rest.
-func passPanicOn(members []*sched.Fiber) {
-	for i, m := range members {
-		if m.Panicked() {
-			discard(members[i+1:])
-			panic(m.Err())
-		}
-	}
 }
 
 // Map calls fn on each item, at most limit at once, and returns the results in
@@ -173,7 +167,7 @@ func newMapper[A, B any](op string, limit int, fn func(*Fiber, A) (B, error), op
 func (m *mapper[A, B]) Run(f *sched.Fiber) error { return m.work((*Fiber)(f)) }
 func (m *mapper[A, B]) Func() any                { return m.fn }
 
-func (m *mapper[A, B]) start(f *Fiber) { f.core().Start(new(sched.Fiber), m, m.options) }
+func (m *mapper[A, B]) start(f *Fiber) { f.core().Spawn(m, m.options) }
 
 // pause comes between items, which may never park: it lets the worker's other
 // fibers run now and then, and sees a cancel.

@@ -17,21 +17,9 @@ type Result[T any] = event.Result[T]
 // that are left, and their failures surface there.
 type Group[T any] struct {
 	core    sched.Group
+	pool    *sched.Pool[valued[T]]
 	started int       // since it was last drained
 	next    *event.Op // made on demand
-}
-
-// A member is one child of a group.
-type member[T any] struct {
-	fiber sched.Fiber
-	index int
-	valueBody[T]
-}
-
-func memberOf[T any](f *sched.Fiber) *member[T] { return f.Body().(*member[T]) }
-
-func (m *member[T]) result() Result[T] {
-	return Result[T]{Value: m.value, Err: m.fiber.Err(), Index: m.index}
 }
 
 // NewGroup returns an empty group in the innermost scope. Its children get the
@@ -39,6 +27,7 @@ func (m *member[T]) result() Result[T] {
 func NewGroup[T any](f *Fiber) *Group[T] {
 	g := new(Group[T])
 	g.core.Init(f.core())
+	g.pool = sched.PoolOf[valued[T]](f.core().Worker())
 	return g
 }
 
@@ -50,30 +39,38 @@ func (g *Group[T]) Go(fn func(*Fiber) (T, error), opts ...ChildOption) {
 	if g.core.Len() == 0 {
 		g.started = 0
 	}
-	m := new(member[T])
+	m := g.pool.Get()
 	m.fn = fn
 	m.index = g.started
 	g.started++
-	g.core.Start(&m.fiber, m, merge(sched.Start, opts))
+	g.core.Start(&m.record, m, merge(sched.Start, opts))
 }
 
 // Next waits for a child to end and returns its result, in completion order. It
 // reports false once all have been collected.
 func (g *Group[T]) Next(f *Fiber) (Result[T], bool) {
-	return resultOf[T](g.core.Next(f.core(), "Group.Next"))
+	return g.resultOf(g.core.Next(f.core(), "Group.Next"))
 }
 
 // TryNext is [Group.Next] without waiting: false means that no result is ready.
 func (g *Group[T]) TryNext() (Result[T], bool) {
 	g.core.Owner("Group.TryNext").Enter("Group.TryNext")
-	return resultOf[T](g.core.TryNext())
+	return g.resultOf(g.core.TryNext())
 }
 
-func resultOf[T any](f *sched.Fiber) (Result[T], bool) {
-	if f == nil {
-		return Result[T]{}, false
+// resultOf takes the result of a member that has been collected, if not nil.
+func (g *Group[T]) resultOf(member *sched.Fiber) (result Result[T], ok bool) {
+	if member == nil {
+		return result, false
 	}
-	return memberOf[T](f).result(), true
+	m := valuedOf[T](member)
+	result = Result[T]{Value: m.value, Err: member.Err(), Index: m.index}
+	m.recycle(member, g.pool)
+	return result, true
+}
+
+func (g *Group[T]) discard() {
+	g.core.Discard(func(member *sched.Fiber) { valuedOf[T](member).recycle(member, g.pool) })
 }
 
 // NextEvent is [Group.Next] as an event. It is never ready on a drained group.
@@ -82,7 +79,8 @@ func (g *Group[T]) NextEvent() Event[Result[T]] {
 	g.core.Owner(op)
 	if g.next == nil {
 		ended := event.Yields(new(event.Op).Init(op, nil, (*groupSource)(&g.core)), func(*event.Choice) Result[T] {
-			return memberOf[T](g.core.TryNext()).result()
+			result, _ := g.resultOf(g.core.TryNext())
+			return result
 		})
 		g.next = event.Combination[Result[T]](func(c *event.Choice) {
 			g.core.Owner(op)
@@ -105,22 +103,19 @@ func (s *groupSource) Enqueue(c *event.Choice, b *event.Branch) { c.JoinEmpty(b,
 // errors are dropped, and other panics logged.
 func (g *Group[T]) WaitAll(f *Fiber) ([]T, error) {
 	g.core.WaitAll(f.core(), "Group.WaitAll")
-	members := g.core.TakeAll()
-	values := make([]T, len(members))
-	for i, m := range members {
-		if err := m.Err(); err != nil {
-			discard(members[i+1:])
+	g.core.Sort()
+	values := make([]T, g.core.Len())
+	for i := range values {
+		member := g.core.TryNext()
+		if err := member.Err(); err != nil {
+			g.discard()
 			return nil, err
 		}
-		values[i] = memberOf[T](m).value
+		m := valuedOf[T](member)
+		values[i] = m.value
+		m.recycle(member, g.pool)
 	}
 	return values, nil
-}
-
-func discard(members []*sched.Fiber) {
-	for _, m := range members {
-		m.Discard()
-	}
 }
 
 // CancelAll cancels every child not yet collected, newest first, and waits for
@@ -131,7 +126,7 @@ func (g *Group[T]) CancelAll(f *Fiber) {
 	g.core.Owner(op)
 	g.core.Cancel()
 	g.core.WaitAll(f.core(), op)
-	discard(g.core.TakeAll())
+	g.discard()
 }
 
 // Len returns the number of children whose results have not been collected.

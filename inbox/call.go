@@ -14,7 +14,8 @@ import (
 // goroutines.
 type Call[Q, R any] struct {
 	ticket    queue.Ticket
-	stopWatch func() bool // set if something watches the context on its behalf
+	stopWatch func() bool   // set if something watches the context on its behalf
+	server    *server[Q, R] // set if Serve has taken it
 	answer    event.Future[R]
 	request   Q
 }

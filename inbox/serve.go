@@ -38,8 +38,8 @@ func (c *Calls[Q, R]) Serve(f *brew.Fiber, limit int, handle func(*brew.Fiber, Q
 				drained = true
 				return nil
 			}
-			h := &handler[Q, R]{server: s, call: call}
-			core.Start(&h.fiber, h, sched.Options{Kind: sched.Brew})
+			call.server = s
+			core.Spawn((*handler[Q, R])(call), sched.Options{Kind: sched.Brew})
 		}
 	})
 	switch status := c.q.Status(); {
@@ -58,26 +58,23 @@ type server[Q, R any] struct {
 	room   *brew.Semaphore
 }
 
-// A handler is the fiber that answers one call.
-type handler[Q, R any] struct {
-	fiber  sched.Fiber
-	server *server[Q, R]
-	call   *Call[Q, R]
-}
+// A handler is a call as the body of the fiber that answers it.
+type handler[Q, R any] Call[Q, R]
 
 func (h *handler[Q, R]) Func() any { return h.server.handle }
 
 func (h *handler[Q, R]) Run(core *sched.Fiber) error {
+	call := (*Call[Q, R])(h)
 	var reply R
 	err := ErrClosed // stands if a cancel unwinds
 	defer func() {
-		h.call.complete(core.Worker(), reply, err)
+		call.complete(core.Worker(), reply, err)
 		h.server.room.Release()
 	}()
 	f := (*brew.Fiber)(core)
-	err = f.WithContext(h.call.Context(), func() error {
+	err = f.WithContext(call.Context(), func() error {
 		return f.Contained(func() (err error) {
-			reply, err = h.server.handle(f, h.call.request)
+			reply, err = h.server.handle(f, call.request)
 			return err
 		})
 	})

@@ -142,6 +142,7 @@ func (f *Fiber) prepareUnwind() *unwinding {
 	st := f.strand
 	target := st.takeTarget()
 	st.waiter.Subject = nil
+	st.awaited = nil
 	if f.worker.killed {
 		runtime.Goexit()
 	}

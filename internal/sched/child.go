@@ -1,7 +1,5 @@
 package sched
 
-import "context"
-
 // maxKeptFailures is how many failed Brew children a scope keeps. The last
 // place is reserved for a panic.
 const maxKeptFailures = 32
@@ -79,15 +77,27 @@ func (f *Fiber) appendChildren(fibers []*Fiber) []*Fiber {
 	return fibers
 }
 
-// Start makes child, a zero Fiber, a child of f's innermost scope. The caller
-// has called Enter.
-func (f *Fiber) Start(child *Fiber, body Body, opts Options) {
-	s := f.strand.scope
-	s.start(&s.children, child, body, f.params, opts)
+// Spawn starts a child, to which nobody keeps a handle, in f's innermost scope.
+// The caller has called Enter.
+func (f *Fiber) Spawn(body Body, opts Options) {
+	f.strand.scope.spawn(body, f.params, opts)
 }
 
-func (s *Scope) start(in *roster, child *Fiber, body Body, params *Binding, opts Options) {
+func (s *Scope) spawn(body Body, params *Binding, opts Options) *Fiber {
+	child := s.fiber.worker.NewFiber()
+	s.start(&s.children, child, nil, body, params, opts)
+	return child
+}
+
+// start makes the zero Fiber child a child of s, listed in the roster in. Its
+// state goes in the zero Record room, or if that is nil in a pooled one.
+func (s *Scope) start(in *roster, child *Fiber, room *Record, body Body, params *Binding, opts Options) {
 	w := s.fiber.worker
+	if room == nil {
+		room = w.records.Get()
+		room.plain = true
+	}
+	child.record = room
 	child.worker = w
 	child.body = body
 	child.params = params
@@ -165,6 +175,7 @@ func (f *Fiber) report() {
 	parent := s.fiber.strand
 	awaited := parent.awaited == f && parent.parked
 	if awaited {
+		parent.awaited = nil
 		parent.resume()
 	}
 	if f.extra != nil && f.extra.onEnd != nil {
@@ -172,8 +183,14 @@ func (f *Fiber) report() {
 	}
 	if f.hasFailed() {
 		s.childFailed(f, awaited)
-	} else {
-		s.children.remove(f)
+		return
+	}
+	s.children.remove(f)
+	// A retired fiber looks as if it had succeeded, which a Go child's handle
+	// would report.
+	if r, w := f.record, f.worker; r.plain && (r.state == succeeded || r.kind == Brew) && f.Retire() {
+		*r = record{}
+		w.records.Put(r)
 	}
 }
 
@@ -218,72 +235,4 @@ func (s *Scope) keep(child *Fiber) bool {
 	}
 	extra.keptBrews++
 	return true
-}
-
-// Owner begins op, a call on the child f, and returns the fiber that started
-// it, which must be the caller.
-func (f *Fiber) Owner(op string) *Fiber {
-	if f.roster == nil {
-		panic(Misuse("%s was called on a zero value; get one from Start or Go", op))
-	}
-	return f.roster.scope.owner(op, f.seq)
-}
-
-//go:norace
-func (s *Scope) owner(op string, seq uint64) *Fiber {
-	owner := s.fiber
-	if !s.holds(seq) {
-		panic(Misuse("%s was called after its scope had ended; use the handle inside that scope, or keep a Canceler", op))
-	}
-	if !owner.running() {
-		panic(Misuse("%s was called by a fiber that does not own it; "+
-			"leave the handle with the fiber that made it, and share a Canceler, a Future or a Chan", op))
-	}
-	return owner
-}
-
-// Cancel cancels the child f.
-func (f *Fiber) Cancel() {
-	f.Owner("Child.Cancel").Enter("Child.Cancel")
-	f.cancel(ErrCanceled)
-}
-
-// ChildCanceler returns a function that cancels the child f from any goroutine.
-func (f *Fiber) ChildCanceler() context.CancelCauseFunc { return f.remote().cancel }
-
-// OnEnd has fn called on f's worker when the child f ends.
-func (f *Fiber) OnEnd(fn func(*Worker)) { f.extras().onEnd = fn }
-
-// Join waits for child to end. It reports false if child has been joined before.
-func (f *Fiber) Join(child *Fiber) (first bool) {
-	const op = "Child.Join"
-	f.Checkpoint(op)
-	child.Owner(op)
-	if !child.Ended() {
-		st := f.strand
-		st.awaited = child
-		st.waiter.Begin()
-		woken := f.Park(op)
-		st.awaited = nil
-		if !woken {
-			f.Unwind()
-		}
-	}
-	if child.joined {
-		return false
-	}
-	child.joined = true
-	if child.hasFailed() {
-		child.claimFailure(f)
-	}
-	return true
-}
-
-// claimFailure takes the failure of f away from its scope, unless the scope's
-// exit has passed f already.
-func (f *Fiber) claimFailure(owner *Fiber) {
-	owner.inheritLogged(f)
-	if f.older != nil || f.roster.oldest == f {
-		f.roster.remove(f)
-	}
 }

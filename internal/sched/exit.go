@@ -109,7 +109,8 @@ func (s *Scope) joinGroup(g *Group, heard *Scope) *Scope {
 		g.wanted = wantNothing
 		return heard
 	}
-	for _, member := range g.TakeAll() {
+	g.Sort()
+	for member := g.TryNext(); member != nil; member = g.TryNext() {
 		s.collect(member)
 	}
 	return heard

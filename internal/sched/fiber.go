@@ -25,10 +25,16 @@ const (
 	canceled // err is the cause
 )
 
-// A Fiber is the identity of one fiber, from its start until its result has
-// been taken. It is kept small, since one is allocated for every start; the
-// rest is in its [strand].
-type Fiber struct {
+// A Fiber is the identity of one fiber. It is never reused, so that a stale one
+// is always noticed, and is only a pointer, so that this costs next to nothing.
+type Fiber struct{ *record }
+
+// A Record is room for the state of a fiber, which a [Body] may include.
+type Record = record
+
+// A record is the state of a fiber from its start until its result has been
+// taken. What it needs only while it has a stack is in its [strand].
+type record struct {
 	worker *Worker
 	strand *strand // nil before its first turn and after its last
 	next   *Fiber  // in the run queue
@@ -44,8 +50,36 @@ type Fiber struct {
 	state  state
 	kind   Kind
 	daemon bool
-	joined bool
+	plain  bool // it comes from the worker's own pool of records
+	pinned bool // other workers may know the fiber
 }
+
+// retired is the record of every fiber whose own has been reused.
+var retired = record{state: succeeded}
+
+// NewFiber returns a zero Fiber.
+func (w *Worker) NewFiber() *Fiber {
+	if len(w.fibers) == 0 {
+		w.fibers = make([]Fiber, 64)
+	}
+	f := &w.fibers[0]
+	w.fibers = w.fibers[1:]
+	return f
+}
+
+// Retire parts f, which has ended and is in no roster, from its record, and
+// reports whether the record may be reused. From then on f looks like a fiber
+// that has succeeded.
+func (f *Fiber) Retire() bool {
+	if f.extra != nil || f.pinned || f.worker.run.Driver != nil {
+		return false
+	}
+	f.record = &retired
+	return true
+}
+
+// Pin keeps f from being retired, so that other workers may read its name.
+func (f *Fiber) Pin() { f.pinned = true }
 
 // fiberExtra is what few fibers need.
 type fiberExtra struct {
@@ -110,7 +144,9 @@ func (f *Fiber) panicError() *PanicError {
 // a race report about the scheduler.
 //
 //go:norace
-func (f *Fiber) running() bool { return f != nil && f.worker != nil && f.worker.current == f }
+func (f *Fiber) running() bool {
+	return f != nil && f.record != nil && f.worker != nil && f.worker.current == f
+}
 
 // Enter begins op, a call on f that never parks.
 func (f *Fiber) Enter(op string) {

@@ -40,7 +40,7 @@ func (s *Scope) startGrace() {
 	}
 	// The cancel may come in the middle of another fiber's turn, so drain gets
 	// a turn of its own. As a Go child, its panic ends the scope.
-	s.start(&s.children, new(Fiber), &drainBody{f, drain}, f.params, Options{Kind: Go})
+	s.spawn(&drainBody{f, drain}, f.params, Options{Kind: Go})
 	s.expireAfter(s.extra.grace)
 }
 

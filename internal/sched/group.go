@@ -18,13 +18,14 @@ const (
 // A Group is a set of children whose results their owner collects. It has a
 // place in its scope only while it has members, so a loop may make any number.
 type Group struct {
-	live   roster // in start order
-	ended  roster // in completion order
-	size   int    // members not yet collected
-	active int    // live members that are not daemons
-	seq    uint64
-	params *Binding
-	wanted want
+	live     roster // in start order
+	ended    roster // in completion order
+	size     int    // members not yet collected
+	active   int    // live members that are not daemons
+	seq      uint64
+	params   *Binding
+	wanted   want
+	shuffled bool // ended may not be in start order
 
 	// Watchers are woken, one for each member that ends.
 	Watchers Line
@@ -44,12 +45,7 @@ func (g *Group) Init(f *Fiber) {
 
 // Owner begins op, a call on g, and returns the fiber that made it, which must
 // be the caller.
-func (g *Group) Owner(op string) *Fiber {
-	if g.live.scope == nil {
-		panic(Misuse("%s was called on a zero value; get one from NewGroup", op))
-	}
-	return g.live.scope.owner(op, g.seq)
-}
+func (g *Group) Owner(op string) *Fiber { return g.live.scope.owner(op, g.seq) }
 
 // Len returns the number of members not yet collected.
 func (g *Group) Len() int { return g.size }
@@ -57,8 +53,8 @@ func (g *Group) Len() int { return g.size }
 // Ready reports whether a member has ended and not been collected.
 func (g *Group) Ready() bool { return g.ended.oldest != nil }
 
-// Start makes member, a zero Fiber, a member of g.
-func (g *Group) Start(member *Fiber, body Body, opts Options) {
+// Start starts a member of g, whose state goes in the zero Record room.
+func (g *Group) Start(room *Record, body Body, opts Options) {
 	s := g.live.scope
 	if g.size == 0 {
 		s.steps = slices.Insert(s.steps, g.place(), step{seq: g.seq, group: g})
@@ -67,7 +63,7 @@ func (g *Group) Start(member *Fiber, body Body, opts Options) {
 	if !opts.Daemon {
 		g.active++
 	}
-	s.start(&g.live, member, body, g.params, opts)
+	s.start(&g.live, s.fiber.worker.NewFiber(), room, body, g.params, opts)
 }
 
 // place returns the index that g has, or would have, in the steps of its scope.
@@ -78,6 +74,9 @@ func (g *Group) place() int {
 
 func (g *Group) memberEnded(member *Fiber) {
 	g.live.remove(member)
+	if newest := g.ended.newest; newest != nil && newest.seq > member.seq {
+		g.shuffled = true
+	}
 	g.ended.add(member)
 	if !member.daemon {
 		g.active--
@@ -163,15 +162,21 @@ func (g *Group) WaitAll(f *Fiber, op string) {
 	}
 }
 
-// TakeAll collects the members that have ended, in start order.
-func (g *Group) TakeAll() []*Fiber {
-	members := make([]*Fiber, 0, g.size)
-	for member := g.TryNext(); member != nil; member = g.TryNext() {
-		members = append(members, member)
+// Sort has the members that have ended be collected in start order.
+func (g *Group) Sort() {
+	if !g.shuffled {
+		return
 	}
-	slices.SortFunc(members, func(a, b *Fiber) int { return cmp.Compare(a.seq, b.seq) })
-	return members
+	g.shuffled = false
+	members := g.ended.appendTo(make([]*Fiber, 0, g.size))
+	slices.SortFunc(members, byStart)
+	for _, member := range members {
+		g.ended.remove(member)
+		g.ended.add(member)
+	}
 }
+
+func byStart(a, b *Fiber) int { return cmp.Compare(a.seq, b.seq) }
 
 // Cancel cancels every member, newest first.
 func (g *Group) Cancel() {
@@ -180,9 +185,14 @@ func (g *Group) Cancel() {
 	}
 }
 
-// Discard drops the result of a collected member, logging it if it is a panic.
-func (f *Fiber) Discard() {
-	if f.state == panicked {
-		f.logOutcome("brew: discarded the panic of a fiber")
+// Discard collects the members that have ended, in start order. It logs their
+// panics, and passes each to drop.
+func (g *Group) Discard(drop func(*Fiber)) {
+	g.Sort()
+	for member := g.TryNext(); member != nil; member = g.TryNext() {
+		if member.state == panicked {
+			member.logOutcome("brew: discarded the panic of a fiber")
+		}
+		drop(member)
 	}
 }

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 )
@@ -43,7 +42,7 @@ func (f *Fiber) Named() bool { return f.extra != nil && f.extra.name != "" }
 // and groups.
 func (f *Fiber) Children() []*Fiber {
 	children := slices.DeleteFunc(f.appendChildren(nil), (*Fiber).Ended)
-	slices.SortFunc(children, func(a, b *Fiber) int { return cmp.Compare(a.seq, b.seq) })
+	slices.SortFunc(children, byStart)
 	return children
 }
 

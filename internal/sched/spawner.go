@@ -26,7 +26,5 @@ func (sp *Spawner) Start(f *Fiber, op string, body Body, opts Options) (context.
 	if !s.holds(sp.seq) || s.stopCause != nil {
 		return nil, ErrClosed
 	}
-	child := new(Fiber)
-	s.start(&s.children, child, body, sp.params, opts)
-	return child.ChildCanceler(), nil
+	return s.spawn(body, sp.params, opts).remote().cancel, nil
 }

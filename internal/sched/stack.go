@@ -18,6 +18,25 @@ var (
 	goexitSite = deferSite("runtime.Goexit", runtime.Goexit)
 )
 
+// bodySite is where a fiber's body is called.
+var bodySite uintptr
+
+func init() {
+	probe := &Fiber{&record{body: siteProbe{}}}
+	_ = (&Scope{fiber: probe}).callBody()
+}
+
+type siteProbe struct{}
+
+func (siteProbe) Func() any { return nil }
+
+func (siteProbe) Run(*Fiber) error {
+	var pc [1]uintptr
+	runtime.Callers(2, pc[:])
+	bodySite = pc[0]
+	return nil
+}
+
 var modulePath = strings.TrimSuffix(reflect.TypeFor[Fiber]().PkgPath(), "/internal/sched")
 
 var (
@@ -48,12 +67,16 @@ func deferSite(function string, leave func()) uintptr {
 type stackLook struct {
 	buffer []uintptr
 	pcs    []uintptr // the result
-	read   func()    // bound once
+	depth  int       // frames above the body, the last time that was looked for
+
+	// Bound once.
+	readAll, readBody func()
 }
 
 func (l *stackLook) init() {
 	l.buffer = make([]uintptr, 64)
-	l.read = func() {
+	l.depth = 1
+	l.readAll = func() {
 		n := runtime.Callers(2, l.buffer)
 		for n == len(l.buffer) {
 			l.buffer = make([]uintptr, 4*n)
@@ -61,19 +84,30 @@ func (l *stackLook) init() {
 		}
 		l.pcs = l.buffer[:n]
 	}
+	// Each frame is costly, those below the body say nothing, and fibers that
+	// are cancelled together tend to be alike.
+	l.readBody = func() {
+		l.pcs = l.buffer[:runtime.Callers(2, l.buffer[:l.depth])]
+		if !slices.Contains(l.pcs, bodySite) {
+			l.readAll()
+			l.depth = max(1, slices.Index(l.pcs, bodySite)) // readAll counted this frame too
+		}
+	}
 }
 
 // callers returns the stack of st, innermost first, until the next call.
 func (st *strand) callers() []uintptr {
 	look := &st.waiter.worker.look
-	st.stack.Visit(look.read)
+	st.stack.Visit(look.readAll)
 	return look.pcs
 }
 
 // floor returns the depth of the outermost scope that the fiber may unwind to:
 // within a deferred call run by a panic, the first scope opened in that call.
 func (st *strand) floor() int32 {
-	scopes, deferred := scopesInDeferredCall(st.callers())
+	look := &st.waiter.worker.look
+	st.stack.Visit(look.readBody)
+	scopes, deferred := scopesInDeferredCall(look.pcs)
 	if !deferred {
 		return 0
 	}

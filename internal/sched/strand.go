@@ -12,7 +12,6 @@ import (
 const maxSpareStacks = 16384
 
 // A strand is a stack, and the state that a fiber needs only while it has one.
-// Strands are pooled; a Fiber never is, so that a stale one is always noticed.
 type strand struct {
 	stack coro.Stack
 	fiber *Fiber
@@ -92,7 +91,12 @@ func (st *strand) main() {
 		st.spare = w.spare
 		w.spare = st
 		w.spares++
-		st.stack.Switch(next)
+		if place, useNext := st.stack.Leave(next); useNext { // as in Park
+			place.Next()
+		} else {
+			place.Yield(struct{}{})
+		}
+		st.stack.Arrive()
 	}
 	st.stack.Retire(&w.host)
 }

@@ -45,12 +45,15 @@ type Worker struct {
 	seq        uint64 // numbers fibers, scopes, cleanups and timers in order of creation
 	counts     counts
 
-	team   coro.Team
-	host   coro.Stack // the goroutine that starts the worker and tidies up after it
-	spare  *strand    // the pool of idle stacks
-	spares int
-	look   stackLook
-	labels context.Context // the profiler labels of a fiber with no name
+	team    coro.Team
+	host    coro.Stack // the goroutine that starts the worker and tidies up after it
+	spare   *strand    // the pool of idle stacks
+	spares  int
+	fibers  []Fiber // allocated ahead
+	records Pool[record]
+	pools   []any // of *Pool[T]
+	look    stackLook
+	labels  context.Context // the profiler labels of a fiber with no name
 
 	timers timers
 	chores chores
@@ -60,6 +63,7 @@ type Worker struct {
 	id     uint64 // among the workers of the process
 
 	root   Fiber
+	record record          // the root's
 	base   Scope           // stands as the root's parent
 	source context.Context // cancels the root; only the first worker has one
 	parent *Fiber          // stands for the root on the worker that started this one
@@ -87,7 +91,8 @@ func (r *run) newWorker(env *environment, labels context.Context) *Worker {
 	w := &Worker{run: r}
 	w.base.env = env
 	w.base.children.scope = &w.base
-	w.root = Fiber{worker: w, roster: &w.base.children, seq: w.nextSeq()}
+	w.record = record{worker: w, roster: &w.base.children, seq: w.nextSeq()}
+	w.root.record = &w.record
 	w.mailbox.bell = make(chan struct{}, 1)
 	w.chores.turns = 1
 	w.look.init()
