@@ -11,7 +11,7 @@ import (
 // It is safe across workers and goroutines, and must not be copied.
 type Gate event.Gate
 
-// Open opens the gate, and wakes its waiters in the order they came. Opening it
+// Open opens the gate, and wakes its fibers in the order they came. Opening it
 // again does nothing.
 func (g *Gate) Open() { (*event.Gate)(g).Open(nil) }
 

@@ -103,10 +103,9 @@ func (s *groupSource) Enqueue(c *event.Choice, b *event.Branch) { c.JoinEmpty(b,
 // errors are dropped, and other panics logged.
 func (g *Group[T]) WaitAll(f *Fiber) ([]T, error) {
 	g.core.WaitAll(f.core(), "Group.WaitAll")
-	g.core.Sort()
 	values := make([]T, g.core.Len())
 	for i := range values {
-		member := g.core.TryNext()
+		member := g.core.Oldest()
 		if err := member.Err(); err != nil {
 			g.discard()
 			return nil, err

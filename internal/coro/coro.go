@@ -13,11 +13,14 @@
 //     that it is the wanted one, and otherwise passes control on.
 package coro
 
+import "runtime"
+
 // A Team is a set of stacks that take turns. The zero value is ready for
 // [Team.Adopt].
 type Team struct {
 	wanted *Stack // the stack that runs, or is about to
-	visit  func() // for the next stack that wakes unwanted
+	asked  bool   // the next stack to wake unwanted is to fill pcs
+	pcs    []uintptr
 }
 
 // A Stack is one goroutine of a [Team].
@@ -78,16 +81,18 @@ func (s *Stack) Arrive() {
 	}
 }
 
-// Visit calls fn on the stack s and comes straight back. The function must not
-// switch, panic or exit.
-func (s *Stack) Visit(fn func()) {
-	visitor := s.team.wanted
-	if visitor == s {
-		fn()
-		return
+// Callers is runtime.Callers for s, which need not be running: a suspended stack
+// is woken just long enough to read itself. The first frames are this package's
+// or its caller's.
+func (s *Stack) Callers(pcs []uintptr) []uintptr {
+	t := s.team
+	if t.wanted == s {
+		return pcs[:runtime.Callers(2, pcs)]
 	}
-	s.team.visit = fn
-	visitor.enter(s.place)
+	t.pcs = pcs
+	t.asked = true
+	t.wanted.enter(s.place)
+	return t.pcs
 }
 
 // Retire names the stack that runs once the main function of s has returned.
@@ -112,9 +117,9 @@ func (s *Stack) RetireAfterGoexit(to *Stack) {
 
 func (s *Stack) passOn() {
 	for t := s.team; t.wanted != s; {
-		if visit := t.visit; visit != nil {
-			t.visit = nil
-			visit()
+		if t.asked {
+			t.asked = false
+			t.pcs = t.pcs[:runtime.Callers(3, t.pcs)]
 		}
 		s.enter(t.wanted.place)
 	}

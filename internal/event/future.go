@@ -11,27 +11,17 @@ type Future[T any] struct {
 	gate  Gate // its lock guards the rest until it opens
 	value T
 	err   error
-	done  chan struct{} // made on demand
 }
 
 // Resolve sets the result, and reports whether it was the first to. See
 // [sched.Waiter.Wake] for from.
 func (p *Future[T]) Resolve(from *sched.Worker, value T, err error) bool {
-	if p.gate.IsOpen() {
-		return false
-	}
-	p.gate.mu.Lock()
-	if p.gate.IsOpen() {
-		p.gate.mu.Unlock()
+	if !p.gate.lockIfShut() {
 		return false
 	}
 	p.value = value
 	p.err = err
-	done := p.done
 	p.gate.openAndUnlock(from)
-	if done != nil {
-		close(done)
-	}
 	return true
 }
 
@@ -53,17 +43,7 @@ func (p *Future[T]) WaitContext(ctx context.Context) (v T, err error) {
 }
 
 // Done returns a channel that is closed once p has its result.
-func (p *Future[T]) Done() <-chan struct{} {
-	p.gate.mu.Lock()
-	defer p.gate.mu.Unlock()
-	if p.done == nil {
-		p.done = make(chan struct{})
-		if p.gate.IsOpen() {
-			close(p.done)
-		}
-	}
-	return p.done
-}
+func (p *Future[T]) Done() <-chan struct{} { return p.gate.Done() }
 
 // Event returns an event that is ready with the result.
 func (p *Future[T]) Event() Event[Result[T]] {

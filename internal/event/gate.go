@@ -13,6 +13,7 @@ type Gate struct {
 	open    atomic.Bool // set under mu
 	mu      sync.Mutex
 	waiters sched.Line
+	done    chan struct{} // for goroutines; made on demand
 	op      atomic.Pointer[Op]
 }
 
@@ -28,30 +29,42 @@ func (g *Gate) IsOpen() bool { return g.open.Load() }
 
 // Open opens g. See [sched.Waiter.Wake] for from.
 func (g *Gate) Open(from *sched.Worker) {
+	if g.lockIfShut() {
+		g.openAndUnlock(from)
+	}
+}
+
+// lockIfShut reports whether g is shut, and if so holds its lock.
+func (g *Gate) lockIfShut() bool {
+	if g.IsOpen() {
+		return false
+	}
 	g.mu.Lock()
-	g.openAndUnlock(from)
+	if g.IsOpen() {
+		g.mu.Unlock()
+		return false
+	}
+	return true
 }
 
 func (g *Gate) openAndUnlock(from *sched.Worker) {
 	var wake sched.Wakeups
 	g.open.Store(true)
 	g.waiters.ClaimAll(from, &wake)
+	done := g.done
 	g.mu.Unlock()
 	wake.Flush(from)
+	if done != nil {
+		close(done)
+	}
 }
 
 // Wait parks f, in a wait called name, until g is open.
 func (g *Gate) Wait(f *sched.Fiber, name string) {
 	f.Checkpoint(name)
-	if g.IsOpen() {
-		return
+	if g.lockIfShut() {
+		g.waiters.Wait(f, &g.mu, name)
 	}
-	g.mu.Lock()
-	if g.IsOpen() {
-		g.mu.Unlock()
-		return
-	}
-	g.waiters.Wait(f, &g.mu, name)
 }
 
 // WaitContext blocks a goroutine until g is open or ctx ends. An open gate wins.
@@ -60,27 +73,36 @@ func (g *Gate) WaitContext(ctx context.Context) error {
 	if g.IsOpen() {
 		return nil
 	}
-	g.mu.Lock()
+	sched.Linger()
 	if g.IsOpen() {
-		g.mu.Unlock()
 		return nil
 	}
-	w := sched.GoroutineWaiter(ctx)
-	n := sched.NewNode[struct{}](w)
-	w.Prepare()
-	g.waiters.Push(&n.Link)
-	g.mu.Unlock()
+	done, ended := g.Done(), ctx.Done()
+	if ended == nil {
+		<-done
+		return nil
+	}
+	select {
+	case <-done:
+	case <-ended:
+		if !g.IsOpen() {
+			return sched.ContextError(ctx)
+		}
+	}
+	return nil
+}
 
-	if w.Block() {
-		n.Finish()
-	} else {
-		g.waiters.Withdraw(&g.mu, &n.Link)
+// Done returns a channel that is closed once g is open.
+func (g *Gate) Done() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.done == nil {
+		g.done = make(chan struct{})
+		if g.IsOpen() {
+			close(g.done)
+		}
 	}
-	w.Release()
-	if g.IsOpen() {
-		return nil
-	}
-	return sched.ContextError(ctx)
+	return g.done
 }
 
 // Opened returns an event that is ready once g is open.

@@ -179,7 +179,7 @@ func (s *Scope) cancelChildren(cause error) {
 	for i := len(s.steps) - 1; i >= 0; i-- {
 		if group := s.steps[i].group; group != nil {
 			child = cancelNewerThan(group.seq, child, cause)
-			cancelNewerThan(0, group.live.newest, cause)
+			cancelNewerThan(0, group.members.newest, cause)
 		}
 	}
 	cancelNewerThan(0, child, cause)

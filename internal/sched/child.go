@@ -61,7 +61,7 @@ func (r *roster) appendTo(fibers []*Fiber) []*Fiber {
 	return fibers
 }
 
-// appendChildren appends the children and live group members of f's scopes.
+// appendChildren appends the children and group members of f's scopes.
 func (f *Fiber) appendChildren(fibers []*Fiber) []*Fiber {
 	if f.strand == nil {
 		return fibers
@@ -70,7 +70,7 @@ func (f *Fiber) appendChildren(fibers []*Fiber) []*Fiber {
 		fibers = s.children.appendTo(fibers)
 		for _, step := range s.steps {
 			if step.group != nil {
-				fibers = step.group.live.appendTo(fibers)
+				fibers = step.group.members.appendTo(fibers)
 			}
 		}
 	}

@@ -103,14 +103,13 @@ func (s *Scope) join(child *Fiber, heard *Scope) *Scope {
 
 // joinGroup makes one step towards joining g, the newest entry of s.
 func (s *Scope) joinGroup(g *Group, heard *Scope) *Scope {
-	if g.live.newest != nil {
+	if g.live > 0 {
 		g.wanted = wantExit
 		heard = s.await(g.nextToJoin(), heard)
 		g.wanted = wantNothing
 		return heard
 	}
-	g.Sort()
-	for member := g.TryNext(); member != nil; member = g.TryNext() {
+	for member := g.Oldest(); member != nil; member = g.Oldest() {
 		s.collect(member)
 	}
 	return heard

@@ -18,14 +18,16 @@ const (
 // A Group is a set of children whose results their owner collects. It has a
 // place in its scope only while it has members, so a loop may make any number.
 type Group struct {
-	live     roster // in start order
-	ended    roster // in completion order
-	size     int    // members not yet collected
-	active   int    // live members that are not daemons
-	seq      uint64
-	params   *Binding
-	wanted   want
-	shuffled bool // ended may not be in start order
+	members roster // not yet collected, in start order
+	size    int    // their number
+	live    int    // those that have not ended
+	active  int    // those that have not ended and are not daemons
+
+	first, last *Fiber // those that have ended, in that order, linked by next
+
+	seq    uint64
+	params *Binding
+	wanted want
 
 	// Watchers are woken, one for each member that ends.
 	Watchers Line
@@ -37,53 +39,56 @@ type Group struct {
 // Init makes g a group in the innermost scope of f.
 func (g *Group) Init(f *Fiber) {
 	f.Enter("NewGroup")
-	g.live.scope = f.strand.scope
-	g.live.group = g
+	g.members.scope = f.strand.scope
+	g.members.group = g
 	g.seq = f.worker.nextSeq()
 	g.params = f.params
 }
 
 // Owner begins op, a call on g, and returns the fiber that made it, which must
 // be the caller.
-func (g *Group) Owner(op string) *Fiber { return g.live.scope.owner(op, g.seq) }
+func (g *Group) Owner(op string) *Fiber { return g.members.scope.owner(op, g.seq) }
 
 // Len returns the number of members not yet collected.
 func (g *Group) Len() int { return g.size }
 
 // Ready reports whether a member has ended and not been collected.
-func (g *Group) Ready() bool { return g.ended.oldest != nil }
+func (g *Group) Ready() bool { return g.first != nil }
 
 // Start starts a member of g, whose state goes in the zero Record room.
 func (g *Group) Start(room *Record, body Body, opts Options) {
-	s := g.live.scope
+	s := g.members.scope
 	if g.size == 0 {
 		s.steps = slices.Insert(s.steps, g.place(), step{seq: g.seq, group: g})
 	}
 	g.size++
+	g.live++
 	if !opts.Daemon {
 		g.active++
 	}
-	s.start(&g.live, s.fiber.worker.NewFiber(), room, body, g.params, opts)
+	s.start(&g.members, s.fiber.worker.NewFiber(), room, body, g.params, opts)
 }
 
 // place returns the index that g has, or would have, in the steps of its scope.
 func (g *Group) place() int {
-	i, _ := slices.BinarySearchFunc(g.live.scope.steps, g.seq, func(s step, seq uint64) int { return cmp.Compare(s.seq, seq) })
+	i, _ := slices.BinarySearchFunc(g.members.scope.steps, g.seq, func(s step, seq uint64) int { return cmp.Compare(s.seq, seq) })
 	return i
 }
 
 func (g *Group) memberEnded(member *Fiber) {
-	g.live.remove(member)
-	if newest := g.ended.newest; newest != nil && newest.seq > member.seq {
-		g.shuffled = true
+	if g.first == nil {
+		g.first = member
+	} else {
+		g.last.next = member
 	}
-	g.ended.add(member)
+	g.last = member
+	g.live--
 	if !member.daemon {
 		g.active--
 	}
-	owner := g.live.scope.fiber.strand
+	owner := g.members.scope.fiber.strand
 	awaited := g.wanted != wantNothing && owner.parked
-	satisfied := g.wanted == wantOne || g.live.newest == nil || g.wanted == wantExit && g.active == 0
+	satisfied := g.wanted == wantOne || g.live == 0 || g.wanted == wantExit && g.active == 0
 	if awaited && satisfied {
 		owner.resume()
 	}
@@ -103,11 +108,11 @@ func (g *Group) memberEnded(member *Fiber) {
 // nextToJoin returns the member that the scope's exit waits for. Daemons come
 // last, newest first.
 func (g *Group) nextToJoin() *Fiber {
-	if cause := g.live.scope.stopCause; cause != nil && g.active > 0 {
-		cancelNewerThan(0, g.live.newest, cause) // a cleanup may have added some
+	if cause := g.members.scope.stopCause; cause != nil && g.active > 0 {
+		cancelNewerThan(0, g.members.newest, cause) // a cleanup may have added some
 	}
-	member := g.live.newest
-	for g.active > 0 && member.daemon {
+	member := g.members.newest
+	for member.Ended() || g.active > 0 && member.daemon {
 		member = member.older
 	}
 	return member
@@ -136,13 +141,30 @@ func (g *Group) Next(f *Fiber, op string) *Fiber {
 
 // TryNext collects the member that ended first, or returns nil.
 func (g *Group) TryNext() *Fiber {
-	member := g.ended.oldest
-	if member == nil {
-		return nil
+	member := g.first
+	if member != nil {
+		g.first = member.next
+		g.collect(member)
 	}
-	g.ended.remove(member)
+	return member
+}
+
+// Oldest collects the member that started first, or returns nil. All must have
+// ended, and the caller must go on until it has collected them all.
+func (g *Group) Oldest() *Fiber {
+	g.first = nil
+	member := g.members.oldest
+	if member != nil {
+		g.collect(member)
+	}
+	return member
+}
+
+func (g *Group) collect(member *Fiber) {
+	g.members.remove(member)
+	member.next = nil
 	g.size--
-	s := g.live.scope
+	s := g.members.scope
 	if member.state != succeeded {
 		s.fiber.inheritLogged(member)
 	}
@@ -150,29 +172,14 @@ func (g *Group) TryNext() *Fiber {
 		i := g.place()
 		s.steps = slices.Delete(s.steps, i, i+1)
 	}
-	return member
 }
 
 // WaitAll waits until every member has ended.
 func (g *Group) WaitAll(f *Fiber, op string) {
 	f.Checkpoint(op)
 	g.Owner(op)
-	if g.live.newest != nil {
+	if g.live > 0 {
 		g.wait(f, op, wantAll)
-	}
-}
-
-// Sort has the members that have ended be collected in start order.
-func (g *Group) Sort() {
-	if !g.shuffled {
-		return
-	}
-	g.shuffled = false
-	members := g.ended.appendTo(make([]*Fiber, 0, g.size))
-	slices.SortFunc(members, byStart)
-	for _, member := range members {
-		g.ended.remove(member)
-		g.ended.add(member)
 	}
 }
 
@@ -180,16 +187,15 @@ func byStart(a, b *Fiber) int { return cmp.Compare(a.seq, b.seq) }
 
 // Cancel cancels every member, newest first.
 func (g *Group) Cancel() {
-	for member := g.live.newest; member != nil; member = member.older {
+	for member := g.members.newest; member != nil; member = member.older {
 		member.cancel(ErrCanceled)
 	}
 }
 
-// Discard collects the members that have ended, in start order. It logs their
+// Discard collects the members, which have all ended. It logs their
 // panics, and passes each to drop.
 func (g *Group) Discard(drop func(*Fiber)) {
-	g.Sort()
-	for member := g.TryNext(); member != nil; member = g.TryNext() {
+	for member := g.Oldest(); member != nil; member = g.Oldest() {
 		if member.state == panicked {
 			member.logOutcome("brew: discarded the panic of a fiber")
 		}

@@ -106,7 +106,7 @@ func (st *strand) waitsFor() []*Fiber {
 	for s := st.scope; s != nil; s = s.outer {
 		for _, step := range s.steps {
 			if step.group != nil && step.group.wanted != wantNothing {
-				return step.group.live.appendTo(nil)
+				return slices.DeleteFunc(step.group.members.appendTo(nil), (*Fiber).Ended)
 			}
 		}
 	}

@@ -63,51 +63,51 @@ func deferSite(function string, leave func()) uintptr {
 	panic("brew: this version of Go is not supported: no frame of " + function + " below a deferred call")
 }
 
-// stackLook reads the stacks of one worker, without allocating.
+// stackLook is where one worker reads stacks, without allocating.
 type stackLook struct {
 	buffer []uintptr
-	pcs    []uintptr // the result
-	depth  int       // frames above the body, the last time that was looked for
 
-	// Bound once.
-	readAll, readBody func()
+	// Where the latest fiber's body began, and how far down its stack that was.
+	bottom uintptr
+	depth  int
 }
 
 func (l *stackLook) init() {
 	l.buffer = make([]uintptr, 64)
 	l.depth = 1
-	l.readAll = func() {
-		n := runtime.Callers(2, l.buffer)
-		for n == len(l.buffer) {
-			l.buffer = make([]uintptr, 4*n)
-			n = runtime.Callers(2, l.buffer)
-		}
-		l.pcs = l.buffer[:n]
-	}
-	// Each frame is costly, those below the body say nothing, and fibers that
-	// are cancelled together tend to be alike.
-	l.readBody = func() {
-		l.pcs = l.buffer[:runtime.Callers(2, l.buffer[:l.depth])]
-		if !slices.Contains(l.pcs, bodySite) {
-			l.readAll()
-			l.depth = max(1, slices.Index(l.pcs, bodySite)) // readAll counted this frame too
-		}
-	}
 }
 
 // callers returns the stack of st, innermost first, until the next call.
 func (st *strand) callers() []uintptr {
 	look := &st.waiter.worker.look
-	st.stack.Visit(look.readAll)
-	return look.pcs
+	for {
+		if pcs := st.stack.Callers(look.buffer); len(pcs) < len(look.buffer) {
+			return pcs
+		}
+		look.buffer = make([]uintptr, 4*len(look.buffer))
+	}
+}
+
+// bodyCallers is callers, but may leave out the frames below the fiber's body.
+// Each frame is costly, and fibers that are cancelled together tend to be alike.
+func (st *strand) bodyCallers() []uintptr {
+	look := &st.waiter.worker.look
+	pcs := st.stack.Callers(look.buffer[:look.depth])
+	if slices.Contains(pcs, look.bottom) {
+		return pcs
+	}
+	pcs = st.callers()
+	if body := slices.Index(pcs, bodySite); body > 0 {
+		look.bottom = pcs[body-1] // in a Run method, which nothing else calls
+		look.depth = body
+	}
+	return pcs
 }
 
 // floor returns the depth of the outermost scope that the fiber may unwind to:
 // within a deferred call run by a panic, the first scope opened in that call.
 func (st *strand) floor() int32 {
-	look := &st.waiter.worker.look
-	st.stack.Visit(look.readBody)
-	scopes, deferred := scopesInDeferredCall(look.pcs)
+	scopes, deferred := scopesInDeferredCall(st.bodyCallers())
 	if !deferred {
 		return 0
 	}

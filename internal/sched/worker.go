@@ -2,26 +2,14 @@ package sched
 
 import (
 	"context"
-	"runtime"
 	"sync/atomic"
-	"time"
 
 	"github.com/brew/brew/internal/coro"
 )
 
-const (
-	// readyBudget is how many operations a fiber may complete in a row without
-	// letting the others run.
-	readyBudget = 128
-
-	// A busy worker aims to do its chores every choreInterval. Reading the
-	// clock costs about as much as a switch, so it counts turns instead, and
-	// adapts the count to how long turns have been taking.
-	choreInterval   = int64(50 * time.Microsecond)
-	maxChoreTurns   = 32
-	shareInterval   = int64(200 * time.Microsecond)
-	maxUnsharedRuns = 1024 // in case the clock stands still, as under testing/synctest
-)
+// readyBudget is how many operations a fiber may complete in a row without
+// letting the others run.
+const readyBudget = 128
 
 // Reasons for a worker to leave its fast paths: the bits of Worker.alerts.
 const (
@@ -75,14 +63,6 @@ type Worker struct {
 // counts are a worker's running totals of fibers.
 type counts struct {
 	started, ended, panicked, canceled uint64
-}
-
-// chores is the state of what a busy worker does now and then.
-type chores struct {
-	turns    int32 // between one round and the next
-	unshared int32 // rounds since Go's scheduler last ran
-	last     int64
-	shared   int64
 }
 
 // newWorker returns a worker whose root inherits env, and whose fibers carry
@@ -181,47 +161,15 @@ func (w *Worker) findWork() {
 	if w.turnsLeft < 0 {
 		w.doChores()
 	}
+	if w.head == nil && w.poller == nil {
+		w.linger()
+	}
 	for w.head == nil {
 		w.sleep()
 	}
 	if w.alerts.Load()&alertPing != 0 {
 		w.alerts.And(^alertPing)
 	}
-}
-
-// doChores serves what a stream of ready fibers would otherwise starve.
-func (w *Worker) doChores() {
-	c := &w.chores
-	now := w.now()
-	if now-c.last < choreInterval {
-		c.turns = min(2*c.turns, maxChoreTurns)
-	} else {
-		c.turns = 1
-	}
-	c.last = now
-	w.turnsLeft = c.turns - 1
-	w.fireTimers(now)
-
-	c.unshared++
-	if w.head != nil && (now-c.shared >= shareInterval || c.unshared >= maxUnsharedRuns) {
-		c.shared = now
-		c.unshared = 0
-		w.share()
-	}
-}
-
-// share lets in the rest of the program. Direct switches bypass Go's
-// scheduler, which would otherwise wait for its preemption timer.
-func (w *Worker) share() {
-	if w.poller != nil {
-		w.poller.Poll()
-	}
-	if runtime.GOARCH == "wasm" && w.run.bubble == "" && w.chores.shared/shareInterval%16 == 0 {
-		// The host's event loop runs only while every goroutine is blocked.
-		time.Sleep(time.Microsecond)
-	}
-	runtime.Gosched()
-	w.readMail()
 }
 
 // each calls visit for every fiber of w that has not ended, parents first.

@@ -1,0 +1,118 @@
+package sched
+
+// Direct switches bypass Go's scheduler and never look at a clock, so a busy
+// worker has to make time for its timers and for the rest of the program.
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// A busy worker aims to do its chores every choreInterval. Reading the
+	// clock costs about as much as a switch, so it counts turns instead, and
+	// adapts the count to how long turns have been taking.
+	choreInterval = int64(50 * time.Microsecond)
+	maxChoreTurns = 32
+
+	shareInterval     = int64(200 * time.Microsecond)
+	maxUnsharedRounds = 1024 // in case the clock stands still, as under testing/synctest
+
+	// If giving way takes longer than briskLimit, some goroutine is using its
+	// whole time slice, and a worker that went on giving way would starve.
+	briskLimit = int64(time.Millisecond)
+	timeSlice  = int64(10 * time.Millisecond)
+)
+
+// chores is the state of what a worker does now and then.
+type chores struct {
+	turns    int32 // between one round and the next
+	unshared int32 // rounds since Go's scheduler last ran
+	shares   uint32
+	last     int64 // when the latest round was
+	shareAt  int64
+	lingerAt int64 // no lingering before this
+}
+
+// brisk is whether goroutines have lately been taking short turns, as far as
+// any worker could tell.
+var brisk atomic.Bool
+
+func setBrisk(is bool) {
+	if brisk.Load() != is { // most of the time, leave its cache line shared
+		brisk.Store(is)
+	}
+}
+
+// doChores serves what a stream of ready fibers would otherwise starve.
+func (w *Worker) doChores() {
+	c := &w.chores
+	now := w.now()
+	if now-c.last < choreInterval {
+		c.turns = min(2*c.turns, maxChoreTurns)
+	} else {
+		c.turns = 1
+		if now-c.last >= briskLimit {
+			setBrisk(false)
+		}
+	}
+	c.last = now
+	w.turnsLeft = c.turns - 1
+	w.fireTimers(now)
+
+	c.unshared++
+	if w.head != nil && (now >= c.shareAt || c.unshared >= maxUnsharedRounds) {
+		w.share()
+	}
+}
+
+// share lets the poller and other goroutines in.
+func (w *Worker) share() {
+	c := &w.chores
+	c.unshared = 0
+	c.shares++
+	if w.poller != nil {
+		w.poller.Poll()
+	}
+	if runtime.GOARCH == "wasm" && w.run.bubble == "" && c.shares%16 == 0 {
+		// The host's event loop runs only while every goroutine is blocked.
+		time.Sleep(time.Microsecond)
+	}
+	runtime.Gosched()
+	w.readMail()
+
+	now := w.now()
+	c.shareAt = now + shareInterval
+	if away := now - c.last; away > briskLimit && runtime.GOARCH != "wasm" {
+		c.shareAt = now + min(away, timeSlice)
+	}
+}
+
+// linger lets other goroutines run once before the worker sleeps. Those that
+// feed it then queue a batch, instead of each waking it in turn. A worker that
+// is seldom woken does not bother.
+func (w *Worker) linger() {
+	c := &w.chores
+	if c.last < c.lingerAt {
+		return
+	}
+	runtime.Gosched()
+	w.readMail()
+
+	now := w.now()
+	quick := now-c.last < briskLimit
+	if !quick {
+		c.lingerAt = now + timeSlice
+	}
+	setBrisk(quick)
+	c.last = now
+}
+
+// Linger gives a worker the chance to answer before the calling goroutine goes
+// to the expense of blocking.
+func Linger() {
+	if brisk.Load() {
+		runtime.Gosched()
+	}
+}
