@@ -76,9 +76,9 @@ func begin(w *sched.Waiter) *Choice {
 func (c *Choice) Worker() *sched.Worker { return c.Waiter.Worker() }
 
 // Add adds the branches of e, from a combinator.
-func Add[T any](c *Choice, e Event[T]) { c.add(e.operation) }
+func Add[T any](c *Choice, e Event[T]) { c.add(&e.operation) }
 
-func (c *Choice) add(o operation) {
+func (c *Choice) add(o *operation) {
 	if o.op == nil {
 		return
 	}
@@ -87,12 +87,21 @@ func (c *Choice) add(o operation) {
 		c.expand(op)
 		return
 	}
-	var link *sched.Link
-	if o.load != nil {
-		link = o.load(c.Waiter)
+	// Filled in place: copying a struct that was just written stalls the CPU.
+	index := len(c.branches)
+	if index == cap(c.branches) {
+		c.branches = slices.Grow(c.branches, 1)
 	}
-	index := int32(len(c.branches))
-	c.branches = append(c.branches, Branch{Link: link, op: op, arg: o.arg, index: index, root: c.root, step: c.step})
+	c.branches = c.branches[:index+1]
+	b := &c.branches[index]
+	b.op = op
+	b.arg = o.arg
+	b.index = int32(index)
+	b.root = c.root
+	b.step = c.step
+	if o.load != nil {
+		b.Link = o.load(c.Waiter)
+	}
 	if op.lock != nil {
 		c.locks = append(c.locks, op.lock)
 	}
@@ -256,10 +265,12 @@ func (c *Choice) withdraw(won bool) {
 		c.timed = false
 		w.StopTimer()
 	}
-	for _, stop := range c.stops {
-		stop()
+	if len(c.stops) > 0 {
+		for _, stop := range c.stops {
+			stop()
+		}
+		c.stops = empty(c.stops)
 	}
-	c.stops = empty(c.stops)
 	c.settle(winner)
 }
 
@@ -286,12 +297,17 @@ func (c *Choice) settle(winner *Branch) {
 		}
 	}
 	for i := range c.branches {
-		if link := c.branches[i].Link; link != nil {
-			link.Recycle()
+		b := &c.branches[i]
+		if b.Link != nil {
+			b.Link.Recycle()
 		}
+		b.Link, b.op, b.line = nil, nil, nil
 	}
-	c.branches = empty(c.branches)
-	c.locks = empty(c.locks)
+	c.branches = c.branches[:0]
+	for len(c.locks) > 0 { // cheaper than clear, for a few
+		c.locks[len(c.locks)-1] = nil
+		c.locks = c.locks[:len(c.locks)-1]
+	}
 	if len(c.steps) > 0 {
 		c.openNacks()
 		c.steps = empty(c.steps)

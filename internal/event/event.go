@@ -99,7 +99,7 @@ type Result[T any] struct {
 func Sync[T any](f *sched.Fiber, e Event[T]) T {
 	f.Checkpoint("Event.Sync")
 	c := begin(f.Waiter())
-	c.add(e.operation)
+	c.add(&e.operation)
 	if !c.try(true) {
 		c.resume(f, f.Park("Event.Sync"))
 	}
@@ -114,7 +114,7 @@ func Select(f *sched.Fiber, cases []Case) int {
 	c := begin(f.Waiter())
 	for i := range cases {
 		c.root = int32(i)
-		c.add(cases[i].operation)
+		c.add(&cases[i].operation)
 	}
 	if !c.try(true) {
 		c.resume(f, f.Park("Select"))
@@ -146,7 +146,7 @@ func Poll[T any](e Event[T]) (T, bool) {
 func syncOutside[T any](ctx context.Context, e Event[T], wait bool) (v T, ok bool) {
 	w := sched.GoroutineWaiter(ctx)
 	c := begin(w)
-	c.add(e.operation)
+	c.add(&e.operation)
 	ok = c.try(wait)
 	if !ok {
 		ok = wait && w.Block()

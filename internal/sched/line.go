@@ -2,7 +2,7 @@ package sched
 
 import "sync"
 
-// solo is the branch of a wait that stands in one line and has no timer.
+// solo is the branch of a wait that has only one line, or only a timer.
 const solo = -1
 
 // A Link is a waiter's place in a [Line]: the part of a [Node] that has no

@@ -63,6 +63,7 @@ func (f *Fiber) Sleep(d time.Duration) {
 	}
 	st, w := f.strand, f.worker
 	st.waiter.Begin()
+	st.waiter.branch = solo
 	w.arm(&st.timer, w.after(d))
 	if !f.Park("Sleep") {
 		w.disarm(&st.timer)

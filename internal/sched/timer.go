@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"container/heap"
 	"math"
 	"time"
 )
@@ -17,39 +16,10 @@ type timer struct {
 
 // timers is a worker's heap of timers, and the one Go timer that wakes it.
 type timers struct {
-	heap     []*timer
-	earliest int64 // heap[0].when, for the watchdog; 0 when empty
+	timerHeap
+	earliest int64 // whens[0], for the watchdog; 0 when empty
 	alarm    *time.Timer
 	alarmAt  int64 // 0 when the alarm is not set
-}
-
-func (ts *timers) Len() int { return len(ts.heap) }
-
-func (ts *timers) Less(i, j int) bool {
-	a, b := ts.heap[i], ts.heap[j]
-	return a.when < b.when || a.when == b.when && a.seq < b.seq
-}
-
-func (ts *timers) Swap(i, j int) {
-	h := ts.heap
-	h[i], h[j] = h[j], h[i]
-	h[i].slot = i + 1
-	h[j].slot = j + 1
-}
-
-func (ts *timers) Push(x any) {
-	t := x.(*timer)
-	ts.heap = append(ts.heap, t)
-	t.slot = len(ts.heap)
-}
-
-func (ts *timers) Pop() any {
-	last := len(ts.heap) - 1
-	t := ts.heap[last]
-	ts.heap[last] = nil
-	ts.heap = ts.heap[:last]
-	t.slot = 0
-	return t
 }
 
 func (w *Worker) now() int64 { return int64(time.Since(w.run.epoch)) }
@@ -76,8 +46,8 @@ func (w *Worker) at(t time.Time) int64 {
 func (w *Worker) arm(t *timer, when int64) {
 	t.when = when
 	t.seq = w.nextSeq()
-	heap.Push(&w.timers, t)
-	w.timers.earliest = w.timers.heap[0].when
+	w.timers.push(t)
+	w.timers.earliest = w.timers.whens[0]
 	if driver := w.run.Driver; driver != nil {
 		driver.Armed(w, Timer{t})
 	}
@@ -90,10 +60,10 @@ func (w *Worker) disarm(t *timer) {
 }
 
 func (ts *timers) remove(t *timer) {
-	heap.Remove(ts, t.slot-1)
+	ts.delete(t)
 	ts.earliest = 0
 	if len(ts.heap) > 0 {
-		ts.earliest = ts.heap[0].when
+		ts.earliest = ts.whens[0]
 	}
 }
 

@@ -156,7 +156,13 @@ func (w *Waiter) WakeAt(t time.Time, branch int32) {
 	w.worker.arm(&w.strand.timer, w.worker.at(t))
 }
 
-func (w *Waiter) expire() { w.settle(w.begun, w.branch) }
+func (w *Waiter) expire() {
+	if w.branch != solo {
+		w.settle(w.begun, w.branch)
+	} else if w.strand.parked {
+		w.strand.resume()
+	}
+}
 
 // StopTimer undoes WakeAt.
 func (w *Waiter) StopTimer() {
