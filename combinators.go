@@ -14,6 +14,7 @@ import (
 // A second success is discarded, so take items from channels with [Choose]
 // instead.
 func Race[T any](f *Fiber, fns ...func(*Fiber) (T, error)) (v T, err error) {
+	f.core().Enter("Race")
 	sched.NeedAtLeast("Race", "number of functions", len(fns), 1)
 	for _, fn := range fns {
 		sched.NeedFunc("Race", fn != nil)
@@ -66,7 +67,7 @@ func race[T any](f *Fiber, fns []func(*Fiber) (T, error)) (v T, err error) {
 //
 // With [Thread] the calls run in parallel, on limit workers.
 func Map[A, B any](f *Fiber, limit int, in []A, fn func(*Fiber, A) (B, error), opts ...ChildOption) ([]B, error) {
-	m := newMapper("Map", limit, fn, opts)
+	m := newMapper(f, "Map", limit, fn, opts)
 	out := make([]B, len(in))
 	var taken atomic.Int64
 	m.work = func(f *Fiber) (err error) {
@@ -100,7 +101,7 @@ func MapChan[A, B any](f *Fiber, limit int, in *Chan[A], out *Chan[B], fn func(*
 		item       A
 		turn, sent *Gate
 	}
-	m := newMapper("MapChan", limit, fn, opts)
+	m := newMapper(f, "MapChan", limit, fn, opts)
 	jobs := NewChan[job](0)
 	room := NewSemaphore(limit)
 	m.work = func(f *Fiber) error {
@@ -154,7 +155,8 @@ type mapper[A, B any] struct {
 	failed  atomic.Bool // tells other workers sooner than the cancel can
 }
 
-func newMapper[A, B any](op string, limit int, fn func(*Fiber, A) (B, error), opts []ChildOption) *mapper[A, B] {
+func newMapper[A, B any](f *Fiber, op string, limit int, fn func(*Fiber, A) (B, error), opts []ChildOption) *mapper[A, B] {
+	f.core().Enter(op)
 	sched.NeedAtLeast(op, "limit", limit, 1)
 	sched.NeedFunc(op, fn != nil)
 	options := merge(sched.Go, opts)

@@ -107,6 +107,7 @@ func (g *Group[T]) WaitAll(f *Fiber) ([]T, error) {
 	for i := range values {
 		member := g.core.Oldest()
 		if err := member.Err(); err != nil {
+			member.Retire()
 			g.discard()
 			return nil, err
 		}

@@ -147,7 +147,8 @@ func (f *Fiber) prepareUnwind() *unwinding {
 		runtime.Goexit()
 	}
 	if target.unwinds == maxRecoveries {
-		f.extras().exitErr = Misuse("a fiber recovered from the same cancel %d times; "+
+		f.extras().exitSeq = f.worker.nextSeq()
+		f.extra.exitErr = Misuse("a fiber recovered from the same cancel %d times; "+
 			"panic again with a recovered value that matches ErrCanceled, or use Contained", maxRecoveries)
 		runtime.Goexit()
 	}

@@ -86,6 +86,7 @@ func (f *Fiber) Spawn(body Body, opts Options) {
 func (s *Scope) spawn(body Body, params *Binding, opts Options) *Fiber {
 	child := s.fiber.worker.NewFiber()
 	s.start(&s.children, child, nil, body, params, opts)
+	child.anonymous = true
 	return child
 }
 
@@ -186,9 +187,13 @@ func (f *Fiber) report() {
 		return
 	}
 	s.children.remove(f)
-	// A retired fiber looks as if it had succeeded, which a Go child's handle
-	// would report.
-	if r, w := f.record, f.worker; r.plain && (r.state == succeeded || r.kind == Brew) && f.Retire() {
+	f.forget()
+}
+
+// forget retires a child that has left its roster, unless its handle has more to
+// tell than that it succeeded.
+func (f *Fiber) forget() {
+	if r, w := f.record, f.worker; r.plain && (r.anonymous || r.state == succeeded) && f.Retire() {
 		*r = record{}
 		w.records.Put(r)
 	}
@@ -206,9 +211,11 @@ func (s *Scope) childFailed(child *Fiber, awaited bool) {
 			s.cancelChildren(child.err)
 		}
 		s.collect(child)
+		child.forget()
 	case child.kind == Brew && !s.keep(child):
 		s.children.remove(child)
 		child.logOutcome("brew: fiber failed")
+		child.forget()
 	case !awaited && (child.kind == Brew || child.state == panicked):
 		child.logOutcome("brew: fiber failed")
 	}

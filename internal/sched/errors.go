@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 )
 
@@ -90,26 +91,55 @@ func EndedBy(ctx context.Context, err error) bool {
 	})
 }
 
+// branches returns the errors that err wraps. A panic is more than its value,
+// so it counts as wrapping none.
+func branches(err error) []error {
+	switch err := err.(type) { //nolint:errorlint // this is the unwrapping
+	case *PanicError:
+	case interface{ Unwrap() []error }:
+		return err.Unwrap()
+	case interface{ Unwrap() error }:
+		return []error{err.Unwrap()}
+	}
+	return nil
+}
+
 // everyBranch reports whether matches holds somewhere along each branch of the
 // tree of wrapped errors below err.
 func everyBranch(err error, matches func(error) bool) bool {
-	for err != nil && !matches(err) {
-		if joined, ok := err.(interface{ Unwrap() []error }); ok {
-			branches := joined.Unwrap()
-			misses := func(branch error) bool { return !everyBranch(branch, matches) }
-			return len(branches) > 0 && !slices.ContainsFunc(branches, misses)
-		}
-		err = errors.Unwrap(err)
+	if err == nil || matches(err) {
+		return err != nil
 	}
-	return err != nil
+	below := branches(err)
+	return len(below) > 0 && !slices.ContainsFunc(below, func(e error) bool { return !everyBranch(e, matches) })
+}
+
+// anyNode reports whether matches holds anywhere in that tree.
+func anyNode(err error, matches func(error) bool) bool {
+	return err != nil && (matches(err) || slices.ContainsFunc(branches(err), func(e error) bool { return anyNode(e, matches) }))
+}
+
+// sameError is ==, extended to the types that cannot be compared.
+func sameError(a, b error) bool {
+	if reflect.TypeOf(a) != reflect.TypeOf(b) {
+		return false
+	}
+	if reflect.ValueOf(a).Comparable() && reflect.ValueOf(b).Comparable() {
+		return a == b //nolint:errorlint // identity is the point
+	}
+	return reflect.DeepEqual(a, b)
 }
 
 // is reports whether err itself, apart from what it wraps, matches target.
 func is(err, target error) bool {
-	if custom, ok := err.(interface{ Is(error) bool }); ok && custom.Is(target) {
-		return true
-	}
-	return errors.Is(err, target) && errors.Is(target, err)
+	custom, ok := err.(interface{ Is(error) bool })
+	return ok && custom.Is(target) || sameError(err, target)
+}
+
+// asPanic returns err if it is itself a panic, rather than wraps one.
+func asPanic(err error) (*PanicError, bool) {
+	p, ok := err.(*PanicError) //nolint:errorlint // see above
+	return p, ok
 }
 
 // onlyCanceled reports whether err says nothing but that work was cancelled.

@@ -16,9 +16,11 @@ func (s *Scope) notePanic(v any) {
 // noteGoexit records that runtime.Goexit is leaving s.
 func (s *Scope) noteGoexit() {
 	f := s.fiber
-	if f.extras().exitErr == nil && !f.worker.killed {
+	// A cleanup that has begun since the latest Goexit must have called its own.
+	if extra := f.extras(); (extra.exitErr == nil || s.opened > extra.exitSeq) && !f.worker.killed {
 		f.worker.run.abort(nil)
-		f.extra.exitErr = errGoexit
+		extra.exitErr = errGoexit
+		extra.exitSeq = f.worker.nextSeq()
 	}
 	s.cancel(errGoexit)
 	s.leavingFor = s
@@ -92,6 +94,7 @@ func (s *Scope) join(child *Fiber, heard *Scope) *Scope {
 	if child.Ended() {
 		s.children.remove(child)
 		s.collect(child)
+		child.forget()
 		return heard
 	}
 	st := s.fiber.strand
@@ -111,6 +114,7 @@ func (s *Scope) joinGroup(g *Group, heard *Scope) *Scope {
 	}
 	for member := g.Oldest(); member != nil; member = g.Oldest() {
 		s.collect(member)
+		member.Retire()
 	}
 	return heard
 }

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"errors"
 	"path"
 	"reflect"
 	"runtime"
@@ -47,11 +46,12 @@ type record struct {
 	older, newer *Fiber
 	seq          uint64
 
-	state  state
-	kind   Kind
-	daemon bool
-	plain  bool // it comes from the worker's own pool of records
-	pinned bool // other workers may know the fiber
+	state     state
+	kind      Kind
+	daemon    bool
+	plain     bool // it comes from the worker's own pool of records
+	anonymous bool // nobody has a handle to ask for its result
+	pinned    bool // other workers may know the fiber
 }
 
 // retired is the record of every fiber whose own has been reused.
@@ -71,7 +71,7 @@ func (w *Worker) NewFiber() *Fiber {
 // reports whether the record may be reused. From then on f looks like a fiber
 // that has succeeded.
 func (f *Fiber) Retire() bool {
-	if f.extra != nil || f.pinned || f.worker.run.Driver != nil {
+	if f.pinned || f.worker.run.Driver != nil {
 		return false
 	}
 	f.record = &retired
@@ -90,6 +90,7 @@ type fiberExtra struct {
 	logged  []error     // failures that must not be logged again
 	passing *PanicError // the panic that rethrow last raised
 	exitErr error       // why the scheduler itself called Goexit
+	exitSeq uint64      // and when
 	doomed  bool        // a double panic is unwinding
 }
 
@@ -135,7 +136,7 @@ func (f *Fiber) Err() error {
 func (f *Fiber) hasFailed() bool { return f.state == failed || f.state == panicked }
 
 func (f *Fiber) panicError() *PanicError {
-	p, _ := errors.AsType[*PanicError](f.err)
+	p, _ := asPanic(f.err)
 	return p
 }
 

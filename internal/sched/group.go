@@ -123,9 +123,15 @@ func (g *Group) wait(f *Fiber, op string, wanted want) {
 	f.strand.waiter.Begin()
 	woken := f.Park(op)
 	g.wanted = wantNothing
-	if !woken {
-		f.Unwind()
+	if woken {
+		return
 	}
+	for member := g.first; member != nil; member = member.next {
+		if member.state == panicked { // nobody is waiting for it any more
+			member.logOutcome("brew: fiber failed")
+		}
+	}
+	f.Unwind()
 }
 
 // Next waits for a member to end and collects it. It returns nil if all have

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -14,49 +13,46 @@ const maxRemembered = 2 * maxKeptFailures
 func (f *Fiber) Logger() *slog.Logger { return f.worker.run.logger() }
 
 // LogFailure logs err as a failure of f, apart from what has been logged of it
-// before. A panic is logged with its position and stack.
+// as the failure of a child. A panic is logged with its position and stack.
 func (f *Fiber) LogFailure(message string, err error, args ...any) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && slices.ContainsFunc(joined.Unwrap(), f.hasLogged) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && anyNode(err, f.isLogged) {
 		for _, branch := range joined.Unwrap() {
 			f.LogFailure(message, branch, args...)
 		}
 		return
 	}
-	p, isPanic := err.(*PanicError) //nolint:errorlint // a wrapped panic is an error with its own text
-	if isPanic {
-		defer f.logSuppressed(message, p, args)
+	if !everyBranch(err, f.isLogged) {
+		f.log(message, err, args...)
 	}
-	if everyBranch(err, f.isLogged) {
-		return
+	if p, ok := asPanic(err); ok {
+		for _, suppressed := range p.Suppressed {
+			f.LogFailure(message, suppressed, args...)
+		}
 	}
+}
+
+func (f *Fiber) log(message string, err error, args ...any) {
 	args = append([]any{"fiber", f.Name()}, args...)
-	if isPanic {
+	if p, ok := asPanic(err); ok {
 		p.markLogged()
 		args = append(args, "panic", p.Value, "at", fmt.Sprintf("%s:%d", p.File, p.Line), "stack", string(p.Stack))
 	} else {
-		f.remember(err)
 		args = append(args, "err", err)
 	}
 	f.Logger().Error(message, args...)
 }
 
-// ForgetLogged starts afresh, for a fiber that logs unrelated failures in turn.
-func (f *Fiber) ForgetLogged() {
-	if f.extra != nil {
-		f.extra.logged = nil
-	}
-}
-
-func (f *Fiber) logSuppressed(message string, p *PanicError, args []any) {
-	for _, err := range p.Suppressed {
-		f.LogFailure(message, err, args...)
-	}
-}
-
-// logOutcome logs the failure, if any, with which f has ended.
+// logOutcome logs the failure, if any, with which f has ended, and remembers it
+// for whoever takes it over.
 func (f *Fiber) logOutcome(message string) {
-	if f.hasFailed() {
-		f.LogFailure(message, f.err)
+	if !f.hasFailed() {
+		return
+	}
+	f.LogFailure(message, f.err)
+	if p, ok := asPanic(f.err); ok {
+		f.remember(p.Suppressed...)
+	} else {
+		f.remember(f.err)
 	}
 }
 
@@ -68,19 +64,10 @@ func (p *PanicError) markLogged() {
 
 // isLogged reports whether err itself has been logged.
 func (f *Fiber) isLogged(err error) bool {
-	if p, ok := err.(*PanicError); ok { //nolint:errorlint // everyBranch does the unwrapping
+	if p, ok := asPanic(err); ok {
 		return p.logged != nil && p.logged.Load()
 	}
-	same := func(logged error) bool { return errors.Is(err, logged) && errors.Is(logged, err) }
-	return f.extra != nil && slices.ContainsFunc(f.extra.logged, same)
-}
-
-// hasLogged reports whether any part of err has been logged.
-func (f *Fiber) hasLogged(err error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && slices.ContainsFunc(joined.Unwrap(), f.hasLogged) {
-		return true
-	}
-	return everyBranch(err, f.isLogged)
+	return f.extra != nil && slices.ContainsFunc(f.extra.logged, func(logged error) bool { return sameError(err, logged) })
 }
 
 func (f *Fiber) remember(logged ...error) {

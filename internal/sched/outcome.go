@@ -36,7 +36,7 @@ func (s *Scope) conclude() error {
 	deferred := s.deferred
 	state, err := s.outcome()
 	s.close()
-	p, _ := err.(*PanicError) //nolint:errorlint // outcome does not wrap it
+	p, _ := asPanic(err)
 	switch {
 	case deferred && state == panicked:
 		outer.cleanupPanicked(p, !own)
@@ -86,11 +86,13 @@ func (s *Scope) takeFailures() (panics []*PanicError, errs []error) {
 		panics = slices.Insert(slices.DeleteFunc(panics, x.ownPanic.sameAs), 0, x.ownPanic)
 	}
 	// The body may have joined a Go child and returned its failure.
-	joined, _ := x.ownErr.(*PanicError) //nolint:errorlint // a wrapped one says more than the panic does
+	joined, _ := asPanic(x.ownErr)
 	if x.ownErr == nil || joined != nil && slices.ContainsFunc(panics, joined.sameAs) {
 		return panics, errs
 	}
-	errs = slices.DeleteFunc(errs, func(err error) bool { return errors.Is(x.ownErr, err) })
+	errs = slices.DeleteFunc(errs, func(err error) bool {
+		return anyNode(x.ownErr, func(own error) bool { return sameError(own, err) })
+	})
 	return panics, slices.Insert(errs, 0, x.ownErr)
 }
 

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"fmt"
-	"reflect"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -70,8 +69,7 @@ func newPanicError(v any) *PanicError {
 		return p
 	}
 	var buffer [64]uintptr
-	pcs := buffer[:runtime.Callers(1, buffer[:])]
-	site := UserFrame(pcs[slices.Index(pcs, panicSite)+1:])
+	site := UserFrame(panicking(buffer[:]))
 	return &PanicError{Value: v, File: site.File, Line: site.Line, Stack: debug.Stack(), logged: new(atomic.Bool)}
 }
 
@@ -82,22 +80,18 @@ func (f *Fiber) caught(v any) *PanicError {
 	}
 	passing := f.extra.passing
 	f.extra.passing = nil
-	// The user may have recovered it in between, so check that it is still in
-	// flight and has not been replaced.
+	// The user may have recovered it in between, and this be another.
 	var buffer [16]uintptr
-	for frame := range Frames(buffer[:runtime.Callers(2, buffer[:])]) {
-		if frame.Function == rethrowName && sameValue(v, passing.Value) {
-			return passing
-		}
+	if frame, _ := runtime.CallersFrames(panicking(buffer[:])).Next(); frame.Function == rethrowName {
+		return passing
 	}
 	return newPanicError(v)
 }
 
-func sameValue(a, b any) bool {
-	if reflect.ValueOf(a).Comparable() && reflect.ValueOf(b).Comparable() {
-		return a == b
-	}
-	return reflect.TypeOf(a) == reflect.TypeOf(b)
+// panicking returns the caller's stack from where the latest panic was raised.
+func panicking(buffer []uintptr) []uintptr {
+	pcs := buffer[:runtime.Callers(2, buffer)]
+	return pcs[slices.Index(pcs, panicSite)+1:]
 }
 
 // rethrow continues a panic of f's own with its original value, so that a
@@ -136,7 +130,7 @@ func (f *Fiber) PassOn(v any, note func(*PanicError)) {
 // doublePanic ends the run: a cleanup has panicked with second while first was
 // unwinding.
 func (f *Fiber) doublePanic(first error, second *PanicError) {
-	if p, ok := first.(*PanicError); ok { //nolint:errorlint // the cause of a cancel is not the panic itself
+	if p, ok := asPanic(first); ok {
 		p.markLogged()
 		first = p.withStackShown()
 	}
