@@ -1,0 +1,222 @@
+package brewhttp
+
+// Three parties take turns with an exchange.
+//
+//   - The goroutine of ServeHTTP makes it, waits for the fiber, and finishes it.
+//   - The handler's fiber has it in between, and never blocks on the client.
+//   - Each read or write that may block is an errand on a goroutine of its own.
+//
+// A cancelled fiber leaves without waiting for its errands. ServeHTTP interrupts
+// them and waits, so nothing touches net/http's writer after it has returned.
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/sched"
+)
+
+// bufferSize bounds what an exchange holds of its body, and of its response.
+const bufferSize = 32 << 10
+
+// longAgo is a deadline that interrupts I/O at once.
+var longAgo = time.Unix(1, 0)
+
+// An outcome is how a handler ended.
+type outcome int
+
+const (
+	unserved outcome = iota // refused or cancelled
+	answered
+	failed
+	aborted // by http.ErrAbortHandler
+)
+
+// An exchange is one request and its response.
+type exchange struct {
+	handle HandlerFunc
+	writer http.ResponseWriter // net/http's, or a middleware's
+	origin *http.Request
+
+	// These are set when the handler starts.
+	fiber   *brew.Fiber
+	logger  *slog.Logger
+	request *http.Request // the handler's copy
+
+	response response
+	body     body
+}
+
+func newExchange(handle HandlerFunc, w http.ResponseWriter, r *http.Request) *exchange {
+	x := &exchange{handle: handle, writer: w, origin: r}
+	x.response.x = x
+	x.body.x = x
+	x.body.readAhead()
+	return x
+}
+
+func (x *exchange) core() *sched.Fiber { return (*sched.Fiber)(x.fiber) }
+
+func (x *exchange) control() *http.ResponseController { return http.NewResponseController(x.writer) }
+
+// serveRequest is the body of a request's fiber.
+func serveRequest(f *brew.Fiber, x *exchange) (outcome, error) {
+	x.fiber = f
+	x.logger = x.core().Logger()
+	ctx := f.Context()
+	x.request = x.origin.WithContext(ctx)
+	if x.origin.Body != nil && x.origin.Body != http.NoBody {
+		x.request.Body = &x.body
+	}
+	err := f.Contained(func() error { return x.handle(f, &x.response, x.request) })
+	switch {
+	case err == nil:
+		return answered, nil
+	case errors.Is(err, http.ErrAbortHandler):
+		return aborted, nil
+	case sched.EndedBy(ctx, err), x.clientCaused(ctx, err):
+		return unserved, nil
+	}
+	x.core().LogFailure(failureMessage, err, x.logArgs()...)
+	return failed, nil
+}
+
+const failureMessage = "brewhttp: handler failed"
+
+func (x *exchange) logArgs() []any {
+	return []any{"method", x.origin.Method, "path", x.origin.URL.Path}
+}
+
+// clientCaused reports whether err only passes on that the client is gone.
+func (x *exchange) clientCaused(ctx context.Context, err error) bool {
+	if _, panicked := errors.AsType[*brew.PanicError](err); panicked {
+		return false
+	}
+	if errors.Is(err, http.ErrContentLength) || errors.Is(err, errTorn) {
+		return false
+	}
+	return errors.Is(err, x.response.err) || ctx.Err() != nil && errors.Is(err, x.body.err)
+}
+
+// finish ends the response on the goroutine of ServeHTTP. The error is that of
+// the call: the request was refused, or its fiber was cancelled.
+func (x *exchange) finish(result outcome, err error) {
+	if err != nil {
+		result = unserved
+		x.logWhileCanceled(err)
+	}
+	defer x.removeUploads(x.request)
+	whole := x.response.settle(result == answered)
+	x.body.settle()
+	x.response.errands.passPanicOn()
+	x.body.errands.passPanicOn()
+	switch {
+	case x.response.hijacked:
+	case result == answered && whole:
+		x.response.finish()
+	case result == aborted || x.response.committed:
+		x.cutOff()
+	case result == failed:
+		answerWith(x.writer, http.StatusInternalServerError)
+	default:
+		x.writer.Header().Set("Retry-After", "1")
+		answerWith(x.writer, http.StatusServiceUnavailable)
+	}
+}
+
+// removeUploads removes the temporary files of a copy of the request, as net/http
+// does for the original.
+func (x *exchange) removeUploads(r *http.Request) {
+	if r != nil && r.MultipartForm != nil && r.MultipartForm != x.origin.MultipartForm {
+		_ = r.MultipartForm.RemoveAll() // nobody is left to tell
+	}
+}
+
+// logWhileCanceled logs the failures that a cancel met as it unwound the handler.
+func (x *exchange) logWhileCanceled(err error) {
+	if x.fiber != nil && !errors.Is(err, brew.ErrClosed) && !sched.EndedBy(x.origin.Context(), err) {
+		x.logger.Error(failureMessage, append(x.logArgs(), "err", err)...)
+	}
+}
+
+func answerWith(w http.ResponseWriter, status int) { http.Error(w, http.StatusText(status), status) }
+
+// cutOff breaks the response, so that the client sees that it is incomplete. A
+// deadline does that without a panic for middleware to swallow.
+func (x *exchange) cutOff() {
+	underServer := x.origin.Context().Value(http.ServerContextKey) != nil
+	if x.control().SetWriteDeadline(longAgo) != nil && underServer {
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func (x *exchange) delegate(f *brew.Fiber, r *http.Request, h http.Handler) error {
+	if x.response.status != 0 || x.body.touched {
+		panic(sched.Misuse("Delegate was called after the response or the body had been used; call it first"))
+	}
+	x.response.await() // an interim response may be on its way
+	body := r.Body
+	if body == &x.body {
+		body = x.body.handOver()
+	}
+	return f.Blocking(func(ctx context.Context) error {
+		x.response.handOver()
+		// A cancel waits for h, which may be stuck on the client.
+		interrupted := make(chan struct{})
+		stop := context.AfterFunc(ctx, func() {
+			defer close(interrupted)
+			x.interruptReads()
+			_ = x.control().SetWriteDeadline(longAgo) // without deadlines, h has only its context
+		})
+		r := r.WithContext(ctx)
+		r.Body = body
+		defer x.removeUploads(r)
+		defer func() {
+			if !stop() {
+				<-interrupted
+				closeAfterReply(x.writer)
+			}
+		}()
+		h.ServeHTTP(x.writer, r)
+		return ctx.Err()
+	})
+}
+
+// interruptReads ends any read of the body, where the writer has deadlines.
+// Otherwise the read ends with the client, or at the server's ReadTimeout.
+func (x *exchange) interruptReads() { _ = x.control().SetReadDeadline(longAgo) }
+
+// errands run I/O that may block on goroutines.
+type errands struct {
+	running  sync.WaitGroup
+	panicked atomic.Pointer[any] // by a middleware's writer or body
+}
+
+var errErrandPanicked = errors.New("brewhttp: the underlying writer or body panicked")
+
+// start calls work on a goroutine, and then done with its error.
+func (e *errands) start(work func() error, done func(error)) {
+	e.running.Go(func() {
+		err := errErrandPanicked
+		defer func() {
+			if v := recover(); v != nil {
+				e.panicked.Store(&v)
+			}
+			done(err)
+		}()
+		err = work()
+	})
+}
+
+// passPanicOn raises an errand's panic where the middleware expects it.
+func (e *errands) passPanicOn() {
+	if v := e.panicked.Load(); v != nil {
+		panic(*v)
+	}
+}
