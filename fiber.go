@@ -33,7 +33,9 @@ func (f *Fiber) Defer(fn func()) { f.core().Defer(fn) }
 // contexts given to [Run] and [Fiber.WithContext], and the nearest deadline.
 //
 // Taken in a cleanup, or under [Fiber.Shield] or [Fiber.Graceful], it has no
-// outer deadline, and no outer cancel ends it.
+// outer deadline, and no outer cancel ends it. A Go defer that a panic runs
+// shelters it only from a cancel that has already come: roll back in
+// [Fiber.Defer].
 func (f *Fiber) Context() context.Context {
 	f.core().Enter("Context")
 	return f.core().Context()

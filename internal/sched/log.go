@@ -49,11 +49,7 @@ func (f *Fiber) logOutcome(message string) {
 		return
 	}
 	f.LogFailure(message, f.err)
-	if p, ok := asPanic(f.err); ok {
-		f.remember(p.Suppressed...)
-	} else {
-		f.remember(f.err)
-	}
+	f.remember(f.err)
 }
 
 func (p *PanicError) markLogged() {
@@ -70,10 +66,19 @@ func (f *Fiber) isLogged(err error) bool {
 	return f.extra != nil && slices.ContainsFunc(f.extra.logged, func(logged error) bool { return sameError(err, logged) })
 }
 
-func (f *Fiber) remember(logged ...error) {
-	extra := f.extras()
-	extra.logged = append(extra.logged, logged...)
-	extra.logged = extra.logged[max(0, len(extra.logged)-maxRemembered):]
+// remember notes each of errs as logged, in the parts that may go on separately.
+func (f *Fiber) remember(errs ...error) {
+	for _, err := range errs {
+		if p, ok := asPanic(err); ok {
+			f.remember(p.Suppressed...)
+		} else if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			f.remember(joined.Unwrap()...)
+		} else {
+			extra := f.extras()
+			extra.logged = append(extra.logged, err)
+			extra.logged = extra.logged[max(0, len(extra.logged)-maxRemembered):]
+		}
+	}
 }
 
 // inheritLogged has f, which takes over the failure of child, remember what has
