@@ -1,0 +1,422 @@
+package brew_test
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+	"weak"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/testkit"
+)
+
+// sending returns a wait that sends v, and gives v.
+func sending(c *brew.Chan[int], v int) func(*brew.Fiber) int {
+	return func(f *brew.Fiber) int {
+		c.Send(f, v)
+		return v
+	}
+}
+
+// receiving returns a wait that gives the next item, or -1 at the end.
+func receiving(c *brew.Chan[int]) func(*brew.Fiber) int {
+	return func(f *brew.Fiber) int {
+		if v, ok := c.Recv(f); ok {
+			return v
+		}
+		return -1
+	}
+}
+
+func TestChanHoldsUpToItsCapacityInOrder(t *testing.T) {
+	const capacity = 11
+	c := brew.NewChan[int](capacity)
+	testkit.Equal(t, c.Cap(), capacity)
+	sent, received := 0, 0
+	// Three in and two out, so that the buffer grows while it is wrapped around.
+	for c.Len() < capacity-2 {
+		for range 3 {
+			testkit.Equal(t, c.TrySend(sent), true)
+			sent++
+		}
+		for range 2 {
+			wantReady(t, c.RecvEvent(), received)
+			received++
+		}
+	}
+	for c.TrySend(sent) {
+		sent++
+	}
+	testkit.Equal(t, sent-received, capacity)
+	testkit.Equal(t, c.Len(), capacity)
+	wantNotReady(t, c.SendEvent(-1))
+	for v, ok := c.TryRecv(); ok; v, ok = c.TryRecv() {
+		testkit.Equal(t, v, received)
+		received++
+	}
+	testkit.Equal(t, received, sent)
+}
+
+func TestChanTakesMemoryOnlyAsItFills(t *testing.T) {
+	c := brew.NewChan[[1024]byte](math.MaxInt)
+	testkit.Equal(t, c.TrySend([1024]byte{}), true)
+	testkit.Equal(t, c.Cap(), math.MaxInt)
+}
+
+func TestChanOfCapacityZeroIsARendezvous(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			c := brew.NewChan[int](0)
+			testkit.Equal(t, c.TrySend(1), false)
+
+			sender := startWaiting(f, sending(c, 2), placed)
+			wantNotReady(t, sender.Done())
+			testkit.Equal(t, c.Len(), 0)
+			v, _ := c.TryRecv()
+			testkit.Equal(t, v, 2)
+			wantJoined(t, f, sender, 2)
+
+			receiver := startWaiting(f, receiving(c), placed)
+			testkit.Equal(t, c.TrySend(3), true)
+			wantJoined(t, f, receiver, 3)
+		})
+	})
+}
+
+func TestChanServesReceiversOfEveryKindInOrder(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c := brew.NewChan[int](9)
+		receivers := []*brew.Child[int]{
+			startWaiting(f, c.RecvEvent().Sync),
+			startWaiting(f, receiving(c), brew.Thread()),
+			startWaiting(f, func(f *brew.Fiber) int {
+				v, _ := brew.Blocking(f, c.RecvEvent().SyncContext)
+				return v
+			}),
+			startWaiting(f, func(f *brew.Fiber) int { return c.NextEvent().Sync(f).Value }),
+			startWaiting(f, receiving(c)),
+		}
+		for i := range receivers {
+			c.Send(f, i+1)
+			wantNotReady(t, c.RecvEvent()) // a newcomer cannot overtake
+		}
+		for i, receiver := range receivers {
+			wantJoined(t, f, receiver, i+1)
+		}
+	})
+}
+
+func TestChanServesSendersOfEveryKindInOrder(t *testing.T) {
+	for _, capacity := range []int{0, 1} {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			c := brew.NewChan[int](capacity)
+			startWaiting(f, sending(c, 0))
+			startWaiting(f, c.SendEvent(1).Sync)
+			startWaiting(f, sending(c, 2), brew.Thread())
+			startWaiting(f, func(f *brew.Fiber) error {
+				_, err := brew.Blocking(f, c.SendEvent(3).SyncContext)
+				return err
+			})
+			startWaiting(f, sending(c, 4))
+			for i := range 5 {
+				testkit.Equal(t, c.TrySend(-1), false) // a newcomer cannot overtake
+				testkit.Equal(t, receiving(c)(f), i)
+			}
+		})
+	}
+}
+
+func TestACancelledChanWaitLeavesTheLineAndHasNoEffect(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			c := brew.NewChan[int](0)
+			startWaiting(f, sending(c, 1), placed)
+			middle := startWaiting(f, sending(c, 2), placed)
+			startWaiting(f, sending(c, 3), placed)
+			cancelAndJoin(t, f, middle)
+			wantReady(t, c.RecvEvent(), 1)
+			wantReady(t, c.RecvEvent(), 3)
+
+			first := startWaiting(f, receiving(c), placed)
+			second := startWaiting(f, receiving(c), placed)
+			cancelAndJoin(t, f, first)
+			c.Send(f, 4)
+			wantJoined(t, f, second, 4)
+		})
+	})
+}
+
+func TestAChanPassesOverAWaiterThatIsCancelledButHasNotRun(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c := brew.NewChan[int](1)
+		startWaiting(f, receiving(c)).Cancel()
+		c.Send(f, 1)
+		startWaiting(f, sending(c, 2)).Cancel()
+		testkit.Equal(t, receiving(c)(f), 1)
+		wantNotReady(t, c.RecvEvent())
+	})
+}
+
+func TestAFiberWaitsAgainAfterAChanWaitTimesOut(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		given, up, later := brew.NewChan[int](0), brew.NewChan[int](0), brew.NewChan[int](0)
+		child := startWaiting(f, func(f *brew.Fiber) int {
+			for _, wait := range []func(*brew.Fiber) int{sending(given, 1), receiving(up)} {
+				_, err := brew.Timeout(f, time.Second, func() (int, error) { return wait(f), nil })
+				testkit.Is(t, err, context.DeadlineExceeded)
+			}
+			return receiving(later)(f)
+		})
+		f.Sleep(time.Minute)
+		wantNotReady(t, given.RecvEvent())
+		testkit.Equal(t, up.TrySend(2), false)
+		later.Send(f, 3)
+		wantJoined(t, f, child, 3)
+	})
+}
+
+func TestACommittedChanWaitWinsOverALaterCancel(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			c := brew.NewChan[int](0)
+			receiver := startWaiting(f, receiving(c), placed)
+			c.Send(f, 1)
+			receiver.Cancel()
+			wantJoined(t, f, receiver, 1)
+
+			sender := startWaiting(f, sending(c, 2), placed)
+			c.TryRecv()
+			sender.Cancel()
+			wantJoined(t, f, sender, 2)
+		})
+	})
+}
+
+func TestAClosedChanIsDrainedAndThenEnds(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c := brew.NewChan[int](9)
+		wantNotReady(t, c.Closed())
+		wantNotReady(t, c.NextEvent())
+		for i := range 3 {
+			c.Send(f, i)
+		}
+		watcher := startWaiting(f, c.Closed().Sync)
+		c.Close()
+		c.Close()
+		testkit.Panics(t, brew.ErrClosed, func() { c.Send(f, 9) })
+		testkit.Equal(t, c.TrySend(9), false)
+		wantNotReady(t, c.SendEvent(9))
+
+		testkit.Equal(t, receiving(c)(f), 0)
+		wantReady(t, c.NextEvent(), brew.Result[int]{Value: 1})
+		testkit.Settle(f)
+		wantNotReady(t, c.Closed())
+		wantNotReady(t, watcher.Done())
+		wantReady(t, c.RecvEvent(), 2)
+
+		wantJoined(t, f, watcher, struct{}{})
+		wantReady(t, c.Closed(), struct{}{})
+		testkit.Equal(t, receiving(c)(f), -1)
+		testkit.Is(t, c.NextEvent().Sync(f).Err, brew.ErrClosed)
+		won := f.Select(c.RecvEvent().Into(nil), c.SendEvent(9).Into(nil), brew.After(time.Second).Into(nil))
+		testkit.Equal(t, won, 2)
+		testkit.Equal(t, c.Len(), 0)
+	})
+}
+
+func TestChanCloseEndsParkedReceivesButNotRecvEvents(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			c := brew.NewChan[int](0)
+			event := startWaiting(f, c.RecvEvent().Sync, placed)
+			receiver := startWaiting(f, receiving(c), placed)
+			next := startWaiting(f, c.NextEvent().Sync, placed)
+			both := startWaiting(f, brew.Choose(labelled(c.RecvEvent(), "item"), labelled(c.Closed(), "end")).Sync, placed)
+			c.Close()
+			wantJoined(t, f, receiver, -1)
+			wantJoined(t, f, both, "end")
+			result, _ := next.Join(f)
+			testkit.Is(t, result.Err, brew.ErrClosed)
+			testkit.Settle(f)
+			cancelAndJoin(t, f, event)
+		})
+	})
+}
+
+func TestChanCloseMakesAParkedSendPanicAndASendEventWait(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			c := brew.NewChan[int](1)
+			c.Send(f, 1)
+			event := startWaiting(f, c.SendEvent(2).Sync, placed)
+			startWaiting(f, func(f *brew.Fiber) error {
+				return testkit.Panics(t, brew.ErrClosed, func() { c.Send(f, 3) })
+			}, placed)
+			c.Close()
+			testkit.EqualSlices(t, slices.Collect(c.All(f)), []int{1})
+			testkit.Settle(f)
+			cancelAndJoin(t, f, event)
+		})
+	})
+}
+
+func TestARecvHearsOfCloseAfterItsFiberHasUsedEvents(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c := brew.NewChan[int](0)
+		child := startWaiting(f, func(f *brew.Fiber) int {
+			c.RecvEvent().Sync(f)
+			return receiving(c)(f)
+		})
+		c.Send(f, 1)
+		testkit.Settle(f)
+		c.Close()
+		wantJoined(t, f, child, -1)
+	})
+}
+
+func TestChanAllTakesNothingMoreAfterABreak(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c := brew.NewChan[int](3)
+		for i := range 3 {
+			c.Send(f, i)
+		}
+		for v := range c.All(f) {
+			if v == 1 {
+				break
+			}
+		}
+		wantReady(t, c.RecvEvent(), 2)
+	})
+}
+
+func TestChanCarriesNilAndEmptyItems(t *testing.T) {
+	errs, signals := brew.NewChan[error](1), brew.NewChan[struct{}](1)
+	wantReady(t, errs.SendEvent(nil), struct{}{})
+	wantReady(t, errs.NextEvent(), brew.Result[error]{})
+	wantReady(t, signals.SendEvent(struct{}{}), struct{}{})
+	wantReady(t, signals.RecvEvent(), struct{}{})
+}
+
+func TestChanDoesNotKeepItemsAlive(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		type item [64]byte
+		var items []weak.Pointer[item]
+		newItem := func() *item {
+			v := new(item)
+			items = append(items, weak.Make(v))
+			return v
+		}
+		c, unread := brew.NewChan[*item](1), brew.NewChan[*item](0)
+		child := startWaiting(f, func(f *brew.Fiber) error {
+			c.Send(f, newItem())
+			c.Send(f, newItem())
+			f.Select(unread.SendEvent(newItem()).Into(nil), c.SendEvent(newItem()).Into(nil))
+			return testkit.Forever(f)
+		})
+		for range 3 {
+			f.Select(c.RecvEvent().Into(nil))
+			testkit.Settle(f)
+		}
+		runtime.GC()
+		for i, v := range items {
+			if v.Value() != nil {
+				t.Errorf("item %d is still reachable", i)
+			}
+		}
+		cancelAndJoin(t, f, child)
+		runtime.KeepAlive(c)
+	})
+}
+
+func TestFromChanFollowsAGoChannelUntilItCloses(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		source := make(chan int)
+		go func() {
+			for i := range 3 {
+				time.Sleep(time.Second)
+				source <- i
+			}
+			close(source)
+		}()
+		testkit.EqualSlices(t, slices.Collect(brew.FromChan(f, source).All(f)), []int{0, 1, 2})
+	})
+}
+
+func TestFromChanStopsWithItsScopeAndKeepsWhatItReadAhead(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		source := make(chan int, 9)
+		for i := range 4 {
+			source <- i
+		}
+		var c, idle *brew.Chan[int]
+		testkit.Is(t, f.Timeout(time.Second, func() error {
+			c = brew.FromChan(f, source)
+			idle = brew.FromChan(f, make(chan int))
+			testkit.Equal(t, receiving(c)(f), 0)
+			return testkit.Forever(f)
+		}), context.DeadlineExceeded)
+
+		wantReady(t, idle.Closed(), struct{}{})
+		wantNotReady(t, c.Closed())
+		testkit.EqualSlices(t, slices.Collect(c.All(f)), []int{1})
+		testkit.Settle(f)
+		testkit.Equal(t, len(source), 2)
+	})
+}
+
+func TestFromChanLosesNothingWhenItsScopeExitsAtAnyMoment(t *testing.T) {
+	const items = 300
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		source := make(chan int, items)
+		for i := range items {
+			source <- i
+		}
+		var got []int
+		for len(source) > 0 {
+			read := brew.NewChan[*brew.Chan[int]](1)
+			outsider := startWaiting(f, func(f *brew.Fiber) []int { return slices.Collect(read.RecvEvent().Sync(f).All(f)) })
+			testkit.NoError(t, f.Scope(func() error {
+				read.Send(f, brew.FromChan(f, source))
+				f.Yield()
+				runtime.Gosched()
+				return nil
+			}))
+			batch, _ := outsider.Join(f)
+			got = append(got, batch...)
+		}
+		testkit.Equal(t, slices.IsSorted(got), true)
+		wantEachOnce(t, got, items)
+	})
+}
+
+func TestFromChanStopsFollowingOnceItsChanIsClosed(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		source := make(chan int, 1)
+		c := brew.FromChan(f, source)
+		testkit.Settle(f)
+		c.Close()
+		wantReady(t, c.Closed(), struct{}{})
+		testkit.Settle(f)
+		source <- 1
+		testkit.Settle(f)
+		testkit.Equal(t, len(source), 1)
+		wantReady(t, c.Closed(), struct{}{})
+	})
+}
+
+func TestChanMisuse(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		testkit.Misuse(t, "capacity", func() { brew.NewChan[int](-1) })
+		var zero brew.Chan[int]
+		testkit.Misuse(t, "NewChan", func() { zero.Send(f, 1) })
+		testkit.Misuse(t, "NewChan", func() { zero.Recv(f) })
+		testkit.Misuse(t, "NewChan", func() { zero.TrySend(1) })
+		testkit.Misuse(t, "NewChan", func() { zero.SendEvent(1).Poll() })
+		testkit.Misuse(t, "NewChan", func() { zero.RecvEvent().Poll() })
+		testkit.Misuse(t, "NewChan", func() { zero.NextEvent().Poll() })
+		testkit.Misuse(t, "NewChan", func() { zero.Closed().Poll() })
+	})
+}

@@ -1,0 +1,654 @@
+package brew_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/testkit"
+)
+
+// wantReady checks that e commits at once, with want.
+func wantReady[T comparable](t *testing.T, e brew.Event[T], want T) {
+	t.Helper()
+	if got, ok := e.Poll(); !ok || got != want {
+		t.Errorf("Poll gave %v, %v; want %v, true", got, ok, want)
+	}
+}
+
+// wantNotReady checks that e does not commit at once.
+func wantNotReady[T any](t *testing.T, e brew.Event[T]) {
+	t.Helper()
+	if got, ok := e.Poll(); ok {
+		t.Errorf("the event is ready with %v", got)
+	}
+}
+
+// labelled returns e with label as its value.
+func labelled[T any](e brew.Event[T], label string) brew.Event[string] {
+	return brew.Wrap(e, func(T) string { return label })
+}
+
+// startWaiting runs wait on a child, and returns once that is parked or has ended.
+func startWaiting[T any](f *brew.Fiber, wait func(*brew.Fiber) T, opts ...brew.ChildOption) *brew.Child[T] {
+	child := brew.Start(f, func(f *brew.Fiber) (T, error) { return wait(f), nil }, opts...)
+	testkit.Settle(f)
+	return child
+}
+
+// wantJoined checks that child succeeds with want.
+func wantJoined[T comparable](t *testing.T, f *brew.Fiber, child *brew.Child[T], want T) {
+	t.Helper()
+	if got, err := child.Join(f); err != nil || got != want {
+		t.Errorf("Join gave %v, %v; want %v, nil", got, err, want)
+	}
+}
+
+// cancelAndJoin cancels child, and checks that this is what ends it.
+func cancelAndJoin[T any](t *testing.T, f *brew.Fiber, child *brew.Child[T]) {
+	t.Helper()
+	child.Cancel()
+	_, err := child.Join(f)
+	testkit.Is(t, err, brew.ErrCanceled)
+}
+
+// nacked returns e as a WithNack event that stores its latest lost event.
+func nacked[T any](e brew.Event[T], lost *brew.Event[struct{}]) brew.Event[T] {
+	return brew.WithNack(func(l brew.Event[struct{}]) brew.Event[T] {
+		*lost = l
+		return e
+	})
+}
+
+func TestEventsThatAreNeverReady(t *testing.T) {
+	for name, e := range map[string]brew.Event[int]{
+		"zero":           {},
+		"Never":          brew.Never[int](),
+		"empty Choose":   brew.Choose[int](),
+		"empty Prefer":   brew.Prefer[int](),
+		"Wrap of Never":  brew.Wrap(brew.Never[string](), func(string) int { return 1 }),
+		"Guard of Never": brew.Guard(brew.Never[int]),
+	} {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				wantNotReady(t, e)
+				cancelAndJoin(t, f, startWaiting(f, e.Sync))
+				testkit.Equal(t, brew.Prefer(e, brew.Always(7), e).Sync(f), 7)
+			})
+		})
+	}
+}
+
+func TestSelectWithNoLiveCaseWaitsForACancel(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		cancelAndJoin(t, f, startWaiting(f, func(f *brew.Fiber) int { return f.Select() }))
+		cancelAndJoin(t, f, startWaiting(f, func(f *brew.Fiber) int { return f.Select(brew.Case{}) }))
+	})
+}
+
+func TestAnEventDoesNothingUntilSyncedAndMayBeSyncedAgain(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c := brew.NewChan[int](5)
+		send := c.SendEvent(4)
+		recv := brew.Wrap(c.RecvEvent(), func(v int) int { return 2 * v })
+		testkit.Equal(t, c.Len(), 0)
+		for range 3 {
+			send.Sync(f)
+		}
+		testkit.Equal(t, recv.Sync(f), 8)
+		wantReady(t, recv, 8)
+		v, err := recv.SyncContext(t.Context())
+		testkit.NoError(t, err)
+		testkit.Equal(t, v, 8)
+		wantNotReady(t, recv)
+	})
+}
+
+func TestAReadyEventDoesNotSwitchFibers(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		ran := false
+		f.Brew(func(*brew.Fiber) error {
+			ran = true
+			return nil
+		})
+		brew.Always(1).Sync(f)
+		f.Select(brew.After(0).Into(nil))
+		testkit.Equal(t, ran, false)
+	})
+}
+
+func TestSelectGivesTheIndexAndDeliversOnlyTheWinner(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		numbers, words := brew.NewChan[int](1), brew.NewChan[string](1)
+		number, word := -1, "none"
+		cases := []brew.Case{
+			{},
+			brew.Choose(brew.Never[int](), numbers.RecvEvent()).Into(&number),
+			words.RecvEvent().Then(func(w string) { word = w }),
+			brew.After(time.Second).Into(nil),
+		}
+		words.Send(f, "a")
+		testkit.Equal(t, f.Select(cases...), 2)
+		testkit.Equal(t, word, "a")
+		testkit.Equal(t, number, -1)
+
+		f.Brew(func(f *brew.Fiber) error {
+			numbers.Send(f, 5)
+			return nil
+		})
+		testkit.Equal(t, f.Select(cases...), 1)
+		testkit.Equal(t, number, 5)
+		testkit.Equal(t, f.Select(cases...), 3)
+	})
+}
+
+func TestIntoNilStillRunsTheWrapFunction(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		seen := 0
+		f.Select(brew.Wrap(brew.Always(3), func(v int) int {
+			seen = v
+			return v
+		}).Into(nil))
+		testkit.Equal(t, seen, 3)
+	})
+}
+
+func TestChooseIsFairAndPreferTakesTheLeftmost(t *testing.T) {
+	a, b, c, d := brew.Always("a"), brew.Always("b"), brew.Always("c"), brew.Always("d")
+	never := brew.Never[string]()
+	shut := labelled(new(brew.Gate).Opened(), "shut")
+	guard := func(e brew.Event[string]) brew.Event[string] {
+		return brew.Guard(func() brew.Event[string] { return e })
+	}
+	for _, test := range []struct {
+		name    string
+		event   brew.Event[string]
+		winners []string
+	}{
+		{"Choose", brew.Choose(a, shut, b, c), []string{"a", "b", "c"}},
+		{"Prefer", brew.Prefer(never, shut, b, a), []string{"b"}},
+		{"Choose first in Prefer", brew.Prefer(brew.Choose(a, b), c), []string{"a", "b"}},
+		{"Choose second in Prefer", brew.Prefer(a, brew.Choose(b, c)), []string{"a"}},
+		{"unready Choose in Prefer", brew.Prefer(brew.Choose(shut, shut), brew.Choose(b, c), d), []string{"b", "c"}},
+		{"Prefers in Choose", brew.Choose(brew.Prefer(a, b), brew.Prefer(shut, c, d)), []string{"a", "c"}},
+		{"Prefer in Prefer", brew.Prefer(brew.Prefer(shut, b, c), a), []string{"b"}},
+		{"three levels", brew.Prefer(shut, brew.Choose(guard(brew.Prefer(a, b)), c), d), []string{"a", "c"}},
+		{"Guard in Prefer", brew.Prefer(guard(brew.Choose(shut, b, c)), guard(a)), []string{"b", "c"}},
+		{"branch after a Prefer", brew.Choose(brew.Prefer(a, b), c, d), []string{"a", "c", "d"}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				wantEvenShares(t, test.winners, func() string { return test.event.Sync(f) })
+				wantEvenShares(t, test.winners, func() string {
+					v, _ := test.event.Poll()
+					return v
+				})
+			})
+		})
+	}
+}
+
+func TestSelectIsFair(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		wantEvenShares(t, []int{0, 2}, func() int {
+			return f.Select(brew.Always(1).Into(nil), brew.Case{}, brew.Always("").Into(nil))
+		})
+	})
+}
+
+// wantEvenShares checks that draw gives only the winners, and each of them at
+// least half its share, which is over ten standard deviations off.
+func wantEvenShares[T comparable](t *testing.T, winners []T, draw func() T) {
+	t.Helper()
+	const share = 400
+	counts := map[T]int{}
+	for range share * len(winners) {
+		counts[draw()]++
+	}
+	starved := func(w T) bool { return counts[w] < share/2 }
+	if len(counts) != len(winners) || slices.ContainsFunc(winners, starved) {
+		t.Errorf("got %v, want even shares of %v", counts, winners)
+	}
+}
+
+func TestChooseKeepsItsOwnCopyOfTheEvents(t *testing.T) {
+	events := []brew.Event[int]{brew.Always(1)}
+	choice := brew.Choose(events...)
+	events[0] = brew.Always(2)
+	wantReady(t, choice, 1)
+}
+
+func TestOnlyOneOfSeveralReadyBranchesCommits(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		for range 50 {
+			in, out, permits := brew.NewChan[int](1), brew.NewChan[int](1), brew.NewSemaphore(1)
+			in.Send(f, 1)
+			won := f.Select(in.RecvEvent().Into(nil), out.SendEvent(2).Into(nil), permits.AcquireEvent().Into(nil))
+			testkit.EqualSlices(t,
+				[]bool{in.Len() == 0, out.Len() == 1, !permits.TryAcquire()},
+				[]bool{won == 0, won == 1, won == 2})
+		}
+	})
+}
+
+func TestLosingBranchesOfAParkedChoiceHaveNoEffect(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			in, out, permits := brew.NewChan[int](1), brew.NewChan[int](0), brew.NewSemaphore(1)
+			var gate brew.Gate
+			permits.Acquire(f)
+			child := startWaiting(f, func(f *brew.Fiber) int {
+				return f.Select(in.RecvEvent().Into(nil), out.SendEvent(2).Into(nil),
+					permits.AcquireEvent().Into(nil), gate.Opened().Into(nil))
+			}, placed)
+
+			gate.Open() // the choice has won, but may not have left the other lines yet
+			in.Send(f, 1)
+			permits.Release()
+			wantNotReady(t, out.RecvEvent())
+			wantJoined(t, f, child, 3)
+			wantReady(t, in.RecvEvent(), 1)
+			testkit.Equal(t, permits.TryAcquire(), true)
+		})
+	})
+}
+
+func TestAChoicePassesOverAWaiterThatHasWonElsewhere(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		toStale, fromStale := brew.NewChan[int](0), brew.NewChan[int](0)
+		var gate brew.Gate
+		stale := startWaiting(f, func(f *brew.Fiber) int {
+			return f.Select(toStale.RecvEvent().Into(nil), fromStale.SendEvent(1).Into(nil), gate.Opened().Into(nil))
+		})
+		f.Brew(func(f *brew.Fiber) error {
+			f.Sleep(time.Second)
+			fromStale.Send(f, 2)
+			return nil
+		})
+		gate.Open()
+		var got int
+		testkit.Equal(t, f.Select(toStale.SendEvent(1).Into(nil), fromStale.RecvEvent().Into(&got)), 1)
+		testkit.Equal(t, got, 2)
+		wantJoined(t, f, stale, 2)
+	})
+}
+
+func TestAChoiceNeverMeetsItself(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c := brew.NewChan[int](0)
+		won := f.Select(c.SendEvent(1).Into(nil), c.RecvEvent().Into(nil), brew.After(time.Second).Into(nil))
+		testkit.Equal(t, won, 2)
+	})
+}
+
+func TestTheSameEventTwiceInAChoiceCommitsOnce(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c, other := brew.NewChan[int](2), brew.NewChan[int](0)
+		child := startWaiting(f, brew.Choose(c.RecvEvent(), other.RecvEvent(), c.RecvEvent()).Sync)
+		c.Send(f, 1)
+		c.Send(f, 2)
+		wantJoined(t, f, child, 1)
+		wantReady(t, brew.Choose(c.RecvEvent(), c.RecvEvent()), 2)
+	})
+}
+
+func TestLosersAreWithdrawnBeforeAHandlerRunsAndParks(t *testing.T) {
+	for name, choose := range map[string]func(f *brew.Fiber, winner brew.Event[time.Time], loser brew.Event[int], handle func()){
+		"Wrap": func(f *brew.Fiber, winner brew.Event[time.Time], loser brew.Event[int], handle func()) {
+			brew.Choose(loser, brew.Wrap(winner, func(time.Time) int {
+				handle()
+				return 0
+			})).Sync(f)
+		},
+		"Then": func(f *brew.Fiber, winner brew.Event[time.Time], loser brew.Event[int], handle func()) {
+			f.Select(loser.Into(nil), winner.Then(func(time.Time) { handle() }))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				for _, delay := range []time.Duration{0, time.Second} {
+					c := brew.NewChan[int](0)
+					var lost brew.Event[struct{}]
+					start := time.Now()
+					choose(f, brew.After(delay), nacked(c.RecvEvent(), &lost), func() {
+						testkit.Equal(t, c.TrySend(1), false)
+						wantReady(t, lost, struct{}{})
+						f.Sleep(time.Minute)
+					})
+					testkit.Equal(t, time.Since(start), delay+time.Minute)
+				}
+			})
+		})
+	}
+}
+
+func TestGuardsAndHandlersMaySyncInTheirTurn(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c, out := brew.NewChan[int](0), brew.NewChan[int](0)
+		f.Brew(func(f *brew.Fiber) error {
+			for i := 1; ; i++ {
+				f.Sleep(time.Second)
+				c.Send(f, i)
+			}
+		}, brew.Daemon())
+		recv := brew.Choose(c.RecvEvent(), brew.Never[int]())
+		appendDigit := func(v int) int { return 10*v + recv.Sync(f) }
+		e := brew.Guard(func() brew.Event[int] {
+			first := recv.Sync(f)
+			return brew.Wrap(brew.Wrap(recv, func(v int) int { return 10*first + v }), appendDigit)
+		})
+		got := 0
+		won := f.Select(out.SendEvent(9).Into(nil), e.Then(func(v int) { got = appendDigit(v) }))
+		testkit.Equal(t, won, 1)
+		testkit.Equal(t, got, 1234)
+	})
+}
+
+func TestAFiberChoosesAgainAfterAHandlerPanics(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c := brew.NewChan[int](2)
+		c.Send(f, 1)
+		c.Send(f, 2)
+		failing := brew.Wrap(c.RecvEvent(), func(v int) int { panic(v) })
+		testkit.Equal(t, testkit.Recovered(func() { labelled(failing, "").Sync(f) }), any(1))
+		testkit.Equal(t, brew.Choose(c.RecvEvent()).Sync(f), 2)
+	})
+}
+
+func TestGuardRunsOnceAtEachSyncEvenIfItLoses(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		runs := 0
+		e := brew.Guard(func() brew.Event[int] {
+			runs++
+			return brew.Always(runs)
+		})
+		testkit.Equal(t, runs, 0)
+		testkit.Equal(t, e.Sync(f), 1)
+		testkit.Equal(t, brew.Prefer(brew.Always(0), e).Sync(f), 0)
+		wantReady(t, e, 3)
+	})
+}
+
+func TestLostIsReadyForLosersAndNotForTheWinner(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		for _, delay := range []time.Duration{0, time.Second} {
+			var outer, winner, sibling, stranger brew.Event[struct{}]
+			brew.Choose(
+				nacked(brew.Choose(
+					nacked(brew.After(time.Hour), &sibling),
+					nacked(brew.After(delay), &winner),
+				), &outer),
+				nacked(brew.Never[time.Time](), &stranger),
+			).Sync(f)
+			wantNotReady(t, outer)
+			wantNotReady(t, winner)
+			wantReady(t, sibling, struct{}{})
+			wantReady(t, stranger, struct{}{})
+		}
+	})
+}
+
+func TestLostIsReadyHoweverASyncIsGivenUp(t *testing.T) {
+	type event = brew.Event[int]
+	for name, giveUp := range map[string]func(t *testing.T, f *brew.Fiber, e event){
+		"cancel": func(t *testing.T, f *brew.Fiber, e event) { cancelAndJoin(t, f, startWaiting(f, e.Sync)) },
+		"Poll":   func(t *testing.T, _ *brew.Fiber, e event) { wantNotReady(t, e) },
+		"context": func(t *testing.T, f *brew.Fiber, e event) {
+			testkit.Is(t, f.Timeout(time.Second, func() error {
+				_, err := brew.Blocking(f, e.SyncContext)
+				return err
+			}), context.DeadlineExceeded)
+		},
+		"a later Guard panics": func(t *testing.T, f *brew.Fiber, e event) {
+			failing := brew.Guard(func() event { panic(errA) })
+			testkit.Panics(t, errA, func() { f.Select(e.Into(nil), failing.Into(nil)) })
+		},
+		"a later Guard is cancelled": func(t *testing.T, f *brew.Fiber, e event) {
+			slow := brew.Guard(func() event { return brew.Always(brew.Never[int]().Sync(f)) })
+			testkit.Is(t, f.Timeout(time.Second, func() error {
+				brew.Choose(e, slow).Sync(f)
+				return nil
+			}), context.DeadlineExceeded)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				var lost brew.Event[struct{}]
+				giveUp(t, f, nacked(brew.Never[int](), &lost))
+				wantReady(t, lost, struct{}{})
+			})
+		})
+	}
+}
+
+func TestLostWakesAServerAndIsNewAtEachSync(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			var trace testkit.Trace
+			request := brew.WithNack(func(lost brew.Event[struct{}]) brew.Event[string] {
+				reply := brew.NewChan[string](0)
+				f.Brew(func(f *brew.Fiber) error {
+					f.Sleep(time.Second)
+					trace.Add(brew.Prefer(labelled(lost, "undo"), labelled(reply.SendEvent("ok"), "commit")).Sync(f))
+					return nil
+				}, placed)
+				return reply.RecvEvent()
+			})
+			testkit.Equal(t, brew.Choose(request, labelled(brew.After(time.Millisecond), "late")).Sync(f), "late")
+			testkit.Equal(t, request.Sync(f), "ok")
+			testkit.Settle(f)
+			trace.Want(t, "undo", "commit")
+		})
+	})
+}
+
+func TestACancelledChoiceHasNoEffect(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			in, out, permits := brew.NewChan[int](0), brew.NewChan[int](0), brew.NewSemaphore(1)
+			permits.Acquire(f)
+			cancelAndJoin(t, f, startWaiting(f, func(f *brew.Fiber) int {
+				return f.Select(in.RecvEvent().Into(nil), out.SendEvent(1).Into(nil), permits.AcquireEvent().Into(nil),
+					brew.After(time.Hour).Into(nil), brew.ContextDone(t.Context()).Into(nil))
+			}, placed))
+			testkit.Equal(t, in.TrySend(1), false)
+			wantNotReady(t, out.RecvEvent())
+			permits.Release()
+			testkit.Equal(t, permits.TryAcquire(), true)
+		})
+	})
+}
+
+func TestACommittedChoiceWinsOverALaterCancel(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			c := brew.NewChan[int](0)
+			child := startWaiting(f, brew.Choose(c.RecvEvent(), brew.Never[int]()).Sync, placed)
+			c.Send(f, 1)
+			child.Cancel()
+			wantJoined(t, f, child, 1)
+		})
+	})
+}
+
+func TestSyncContextWaitsOnAPlainGoroutine(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		in, out := brew.NewChan[int](0), brew.NewChan[int](0)
+		go func() {
+			v, err := brew.Choose(in.RecvEvent(), brew.Never[int]()).SyncContext(t.Context())
+			testkit.NoError(t, err)
+			_, err = out.SendEvent(v + 1).SyncContext(context.Background())
+			testkit.NoError(t, err)
+		}()
+		testkit.Settle(f)
+		in.Send(f, 1)
+		testkit.Settle(f)
+		testkit.Equal(t, out.RecvEvent().Sync(f), 2)
+	})
+}
+
+func TestSyncContextHasNoEffectOnceItsContextHasEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := brew.NewChan[int](1)
+		ctx, cancel := context.WithCancelCause(t.Context())
+		recv := func() {
+			_, err := c.RecvEvent().SyncContext(ctx)
+			testkit.Is(t, err, context.Canceled, errWhy)
+		}
+		go recv()
+		synctest.Wait()
+		cancel(errWhy)
+		c.TrySend(1) // before the goroutine has heard
+		synctest.Wait()
+		recv()
+		wantReady(t, c.RecvEvent(), 1)
+	})
+}
+
+func TestContextDoneIsReadyWithTheContextsError(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, errWhy)
+		defer cancel()
+		done := brew.ContextDone(ctx)
+		wantNotReady(t, done)
+		wantNotReady(t, brew.ContextDone(context.Background()))
+		onGoroutine := brew.Start(f, func(f *brew.Fiber) (error, error) { return brew.Blocking(f, done.SyncContext) })
+
+		testkit.Is(t, brew.Choose(brew.ContextDone(t.Context()), done).Sync(f), context.DeadlineExceeded, errWhy)
+		testkit.Is(t, done.Sync(f), context.DeadlineExceeded)
+		got, err := onGoroutine.Join(f)
+		testkit.NoError(t, err)
+		testkit.Is(t, got, context.DeadlineExceeded)
+	})
+}
+
+// watchedContext counts the functions that are waiting for it to end.
+type watchedContext struct {
+	context.Context
+	watchers int
+}
+
+func (*watchedContext) Value(any) any { return nil } // so that package context calls AfterFunc
+
+func (c *watchedContext) AfterFunc(func()) func() bool {
+	c.watchers++
+	return func() bool {
+		c.watchers--
+		return true
+	}
+}
+
+func TestALosingContextDoneLetsGoOfTheContext(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		ctx := &watchedContext{Context: t.Context()}
+		child := startWaiting(f, func(f *brew.Fiber) int {
+			return f.Select(brew.ContextDone(ctx).Into(nil), brew.After(time.Second).Into(nil))
+		})
+		testkit.Equal(t, ctx.watchers, 1)
+		wantJoined(t, f, child, 1)
+		testkit.Equal(t, ctx.watchers, 0)
+	})
+}
+
+// Every party offers to send and to receive on both channels, in its own order,
+// so each exchange is a choice that meets a choice.
+func TestChoiceAgainstChoicePassesEachItemOnce(t *testing.T) {
+	const parties, sendsEach = 4, 500
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		chans := []*brew.Chan[int]{brew.NewChan[int](0), brew.NewChan[int](0)}
+		received := brew.NewChan[int](parties * sendsEach)
+		finished := brew.NewChan[int](parties)
+		var stop brew.Gate
+		keep := func(v int) string {
+			received.TrySend(v)
+			return "received"
+		}
+		trade := func(party int, sync func(brew.Event[string]) string) {
+			a, b := chans[party%2], chans[1-party%2]
+			listen := brew.Choose(brew.Wrap(b.RecvEvent(), keep), brew.Wrap(a.RecvEvent(), keep), labelled(stop.Opened(), "stop"))
+			for v := party * sendsEach; v < (party+1)*sendsEach; {
+				if sync(brew.Choose(labelled(a.SendEvent(v), "sent"), listen, labelled(b.SendEvent(v), "sent"))) == "sent" {
+					v++
+				}
+			}
+			finished.TrySend(party)
+			for last := ""; last != "stop"; {
+				last = sync(listen)
+			}
+		}
+		testkit.NoError(t, f.Scope(func() error {
+			for party := 1; party < parties; party++ {
+				f.Go(func(f *brew.Fiber) error {
+					trade(party, func(e brew.Event[string]) string { return e.Sync(f) })
+					return nil
+				}, brew.Thread())
+			}
+			f.Go(func(f *brew.Fiber) error {
+				return f.Blocking(func(context.Context) error {
+					trade(0, func(e brew.Event[string]) string {
+						v, _ := e.SyncContext(context.Background())
+						return v
+					})
+					return nil
+				})
+			})
+			for range parties {
+				finished.Recv(f)
+			}
+			stop.Open()
+			return nil
+		}))
+		received.Close()
+		wantEachOnce(t, slices.Collect(received.All(f)), parties*sendsEach)
+	})
+}
+
+// wantEachOnce checks that got holds the numbers below n, in any order.
+func wantEachOnce(t *testing.T, got []int, n int) {
+	t.Helper()
+	testkit.Equal(t, len(got), n)
+	slices.Sort(got)
+	for i, v := range got {
+		if v != i {
+			t.Errorf("item %d is missing, or item %d came twice", i, v)
+			return
+		}
+	}
+}
+
+func TestEventMisuse(t *testing.T) {
+	var noContext context.Context
+	testkit.Misuse(t, "Wrap", func() { brew.Wrap[int, int](brew.Always(1), nil) })
+	testkit.Misuse(t, "Guard", func() { brew.Guard[int](nil) })
+	testkit.Misuse(t, "WithNack", func() { brew.WithNack[int](nil) })
+	testkit.Misuse(t, "Then", func() { brew.Always(1).Then(nil) })
+	testkit.Misuse(t, "ContextDone", func() { brew.ContextDone(noContext) })
+	testkit.Misuse(t, "SyncContext", func() { _, _ = brew.Always(1).SyncContext(noContext) })
+}
+
+func TestWaitsRefuseAFiberThatIsNotRunning(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, parent *brew.Fiber) {
+		c, permits := brew.NewChan[int](2), brew.NewSemaphore(1)
+		future, _ := brew.NewFuture[int]()
+		c.Send(parent, 1)
+		startWaiting(parent, func(*brew.Fiber) bool {
+			for _, f := range []*brew.Fiber{parent, nil} {
+				testkit.Misuse(t, "Sync", func() { c.RecvEvent().Sync(f) })
+				testkit.Misuse(t, "Select", func() { f.Select(c.RecvEvent().Into(nil)) })
+				testkit.Misuse(t, "Chan.Send", func() { c.Send(f, 2) })
+				testkit.Misuse(t, "Chan.Recv", func() { c.Recv(f) })
+				testkit.Misuse(t, "FromChan", func() { brew.FromChan(f, make(chan int)) })
+				testkit.Misuse(t, "Gate.Wait", func() { new(brew.Gate).Wait(f) })
+				testkit.Misuse(t, "Future.Wait", func() { _, _ = future.Wait(f) })
+				testkit.Misuse(t, "Semaphore.Acquire", func() { permits.Acquire(f) })
+				testkit.Misuse(t, "Mutex.With", func() { brew.NewMutex(0).With(f, func(*int) {}) })
+			}
+			return true
+		})
+		testkit.Equal(t, c.Len(), 1)
+		testkit.Equal(t, permits.TryAcquire(), true)
+	})
+}
