@@ -132,8 +132,13 @@ var errJoined = fmt.Errorf("%w: the child has been joined already", ErrClosed)
 // nothing.
 func (c *Child[T]) Join(f *Fiber) (v T, err error) {
 	const op = "Child.Join"
-	if c.handle.Await(f.core(), op) && !f.core().Park(op) {
-		f.core().Unwind()
+	if core := f.core(); c.handle.Await(core, op) {
+		door := core.Leave(op)
+		door.Pull()
+		door.Push()
+		if !core.Return() {
+			core.Unwind()
+		}
 	}
 	if !c.handle.Take() {
 		return v, errJoined

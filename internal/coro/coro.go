@@ -26,18 +26,37 @@ type Team struct {
 // A Stack is one goroutine of a [Team].
 type Stack struct {
 	team  *Team
-	place *Place // where it is suspended
-	home  *Place // where it was born
+	place *place // where it is suspended
+	home  *place // where it was born
 }
 
-// A Place holds one suspended stack.
-type Place struct {
-	// Next and Yield resume the occupant and suspend the caller in its stead.
-	// [Stack.Leave] says which to call.
-	Next  func() (struct{}, bool)
-	Yield func(struct{}) bool
+// A place holds one suspended stack.
+type place struct {
+	next  func() (struct{}, bool)
+	yield func(struct{}) bool
 
-	heldByNext bool // the occupant is suspended in Next
+	heldByNext bool // the occupant is suspended in next
+}
+
+// A Door leads into a place: call Pull and then Push, one of which switches. They
+// are two so that each is inlined. The zero Door leads nowhere.
+type Door struct {
+	next  func() (struct{}, bool)
+	yield func(struct{}) bool
+}
+
+// Pull switches if it is the turn of next.
+func (d Door) Pull() {
+	if d.next != nil {
+		d.next()
+	}
+}
+
+// Push switches if it is the turn of yield.
+func (d Door) Push() {
+	if d.yield != nil {
+		d.yield(struct{}{})
+	}
 }
 
 // Adopt makes the calling goroutine the team's running stack, s.
@@ -49,10 +68,10 @@ func (t *Team) Adopt(s *Stack) {
 // Spawn gives s a new goroutine, which calls main when first switched to.
 // Before main ends it must call [Stack.Retire] or [Stack.RetireAfterGoexit].
 func (t *Team) Spawn(s *Stack, main func()) {
-	home := new(Place)
+	home := new(place)
 	*s = Stack{team: t, place: home, home: home}
-	home.Next = pull(func(yield func(struct{}) bool) {
-		home.Yield = yield
+	home.next = pull(func(yield func(struct{}) bool) {
+		home.yield = yield
 		s.Arrive()
 		main()
 	})
@@ -65,13 +84,12 @@ func (s *Stack) Switch(to *Stack) {
 	s.Arrive()
 }
 
-// Leave is the first third of [Stack.Switch], for callers that cannot afford
-// its frame: every frame live across a switch costs a mispredicted return. The
-// caller must call the place's Next if next is true and its Yield otherwise,
-// and then [Stack.Arrive].
-func (s *Stack) Leave(to *Stack) (place *Place, next bool) {
+// Leave begins a [Stack.Switch] for a caller that cannot afford its frame: every
+// frame live across a switch costs a mispredicted return. The caller must go
+// through the door, and then call [Stack.Arrive].
+func (s *Stack) Leave(to *Stack) Door {
 	s.team.wanted = to
-	return to.place, s.occupy(to.place)
+	return s.occupy(to.place)
 }
 
 // Arrive returns once s is the stack that should run.
@@ -125,16 +143,17 @@ func (s *Stack) passOn() {
 	}
 }
 
-func (s *Stack) enter(place *Place) {
-	if s.occupy(place) {
-		place.Next()
-	} else {
-		place.Yield(struct{}{})
-	}
+func (s *Stack) enter(p *place) {
+	door := s.occupy(p)
+	door.Pull()
+	door.Push()
 }
 
-func (s *Stack) occupy(place *Place) (next bool) {
-	s.place = place
-	place.heldByNext = !place.heldByNext
-	return place.heldByNext
+func (s *Stack) occupy(p *place) Door {
+	s.place = p
+	p.heldByNext = !p.heldByNext
+	if p.heldByNext {
+		return Door{next: p.next}
+	}
+	return Door{yield: p.yield}
 }

@@ -117,7 +117,10 @@ func Select(f *sched.Fiber, cases []Case) int {
 		c.add(&cases[i].operation)
 	}
 	if !c.try(true) {
-		c.resume(f, f.Park("Select"))
+		door := f.Leave("Select")
+		door.Pull()
+		door.Push()
+		c.resume(f, f.Return())
 	}
 	winner := int(c.root)
 	cases[winner].deliver(c)

@@ -37,7 +37,10 @@ func (q *Queue[T]) Recv(f *sched.Fiber) (v T, ok bool) {
 	n := sched.NewNode[T](f.Waiter())
 	q.receivers.Push(&n.Link)
 	q.mu.Unlock()
-	if !f.Park(name) {
+	door := f.Leave(name)
+	door.Pull()
+	door.Push()
+	if !f.Return() {
 		q.receivers.Withdraw(&q.mu, &n.Link)
 		f.Unwind()
 	}

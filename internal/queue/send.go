@@ -118,7 +118,10 @@ func (q *Queue[T]) Send(f *sched.Fiber, v *T) bool {
 		return sent
 	}
 	n := q.joinSenders(f.Waiter(), v)
-	if !f.Park(name) {
+	door := f.Leave(name)
+	door.Pull()
+	door.Push()
+	if !f.Return() {
 		q.senders.Withdraw(&q.mu, &n.Link)
 		f.Unwind()
 	}

@@ -113,6 +113,7 @@ func (st *strand) reachable() *Scope {
 func (st *strand) takeTarget() *Scope {
 	target := st.target
 	st.target = nil
+	st.interrupted = false
 	return target
 }
 

@@ -175,7 +175,10 @@ func (q *Line) Wait(f *Fiber, mu *sync.Mutex, name string) bool {
 	n := NewNode[struct{}](f.Waiter())
 	q.Push(&n.Link)
 	mu.Unlock()
-	if !f.Park(name) {
+	door := f.Leave(name)
+	door.Pull()
+	door.Push()
+	if !f.Return() {
 		q.Withdraw(mu, &n.Link)
 		f.Unwind()
 	}

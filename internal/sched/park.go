@@ -1,33 +1,46 @@
 package sched
 
-import "time"
+import (
+	"time"
+
+	"github.com/brew/brew/internal/coro"
+)
 
 // Park suspends f, whose waiter has joined its lines, until it is woken. It
 // reports false if a cancel ended the wait instead; the caller must then
 // withdraw from its lines and call [Fiber.Unwind].
 //
-// This is the one place where a fiber waits. It is written flat because every
-// frame between the user's code and the switch costs a mispredicted return.
+// Every frame between the user's code and the switch costs a mispredicted
+// return, so the hottest callers spell out these steps in their own frame.
 func (f *Fiber) Park(name string) bool {
+	door := f.Leave(name)
+	door.Pull()
+	door.Push()
+	return f.Return()
+}
+
+// Leave is the first step of [Fiber.Park], and the one place where a wait
+// begins. It picks the next fiber, and returns the door to it.
+func (f *Fiber) Leave(name string) coro.Door {
 	st, w := f.strand, f.worker
 	st.wait = name
 	st.parked = true
 	if st.concerns != 0 && st.interruptSelf() {
-		return false
+		st.interrupted = true
+		return coro.Door{}
 	}
-	if next := w.next(); next != f {
-		if place, useNext := st.stack.Leave(w.stackFor(next)); useNext {
-			place.Next()
-		} else {
-			place.Yield(struct{}{})
-		}
-		st.stack.Arrive()
+	next := w.next()
+	if next == f {
+		return coro.Door{}
 	}
-	if st.interrupted {
-		st.interrupted = false
-		return false
-	}
-	return true
+	return st.stack.Leave(w.stackFor(next))
+}
+
+// Return is the last step of [Fiber.Park].
+func (f *Fiber) Return() (woken bool) {
+	st := f.strand
+	st.stack.Arrive()
+	return !st.interrupted
 }
 
 // resume puts a parked fiber at the tail of the run queue.
@@ -50,7 +63,10 @@ func (f *Fiber) yield(name string) {
 	st.wait = name
 	w.enqueue(f)
 	if next := w.next(); next != f {
-		st.stack.Switch(w.stackFor(next))
+		door := st.stack.Leave(w.stackFor(next))
+		door.Pull()
+		door.Push()
+		st.stack.Arrive()
 	}
 	f.UnwindIfCanceled()
 }

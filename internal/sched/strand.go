@@ -91,11 +91,9 @@ func (st *strand) main() {
 		st.spare = w.spare
 		w.spare = st
 		w.spares++
-		if place, useNext := st.stack.Leave(next); useNext { // as in Park
-			place.Next()
-		} else {
-			place.Yield(struct{}{})
-		}
+		door := st.stack.Leave(next)
+		door.Pull()
+		door.Push()
 		st.stack.Arrive()
 	}
 	st.stack.Retire(&w.host)
