@@ -17,7 +17,10 @@ var (
 
 // A Chan is a FIFO channel whose waits park a fiber. It is safe across workers,
 // and plain goroutines can use it through [Event.SyncContext].
-type Chan[T any] struct{ q queue.Queue[T] }
+type Chan[T any] struct {
+	q        queue.Queue[T]
+	unfollow func() // set by FromChan
+}
 
 // NewChan returns a channel that holds up to capacity items, and takes memory as
 // it fills. With a capacity of 0, a send waits for a receiver.
@@ -66,7 +69,12 @@ func (c *Chan[T]) NextEvent() Event[Result[T]] { return Event[Result[T]](c.q.Nex
 
 // Close stops all sends. Receivers still get the items that it holds. Closing it
 // again does nothing.
-func (c *Chan[T]) Close() { c.q.CloseAndRefuse() }
+func (c *Chan[T]) Close() {
+	if c.unfollow != nil {
+		c.unfollow()
+	}
+	c.q.CloseAndRefuse()
+}
 
 // Len returns the number of items that the channel holds.
 func (c *Chan[T]) Len() int { return c.q.Status().Len }
@@ -81,6 +89,7 @@ func FromChan[T any](f *Fiber, ch <-chan T) *Chan[T] {
 	f.core().Enter("FromChan")
 	c := NewChan[T](0)
 	ctx, stop := context.WithCancel(context.Background())
+	c.unfollow = stop
 	stopped := new(event.Gate)
 	f.Defer(func() {
 		stop()

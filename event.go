@@ -112,7 +112,8 @@ func After(d time.Duration) Event[time.Time] { return Event[time.Time](event.Aft
 func At(t time.Time) Event[time.Time] { return Event[time.Time](event.At(t)) }
 
 // Every returns an event that is ready once every d, on a fixed beat counted
-// from now. Missed ticks fold into one. There is nothing to stop.
+// from now. Each tick goes to one waiter, and missed ticks fold into one. There
+// is nothing to stop.
 func Every(d time.Duration) Event[time.Time] {
 	if d <= 0 {
 		panic(sched.Misuse("Every was given a period of %v; pass a positive one", d))

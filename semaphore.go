@@ -30,9 +30,7 @@ func NewSemaphore(n int) *Semaphore {
 func (s *Semaphore) Acquire(f *Fiber) {
 	const op = "Semaphore.Acquire"
 	f.core().Checkpoint(op)
-	if s.permits == 0 {
-		panic(sched.Misuse("a zero Semaphore was used; make one with NewSemaphore"))
-	}
+	s.needPermits()
 	s.mu.Lock()
 	if s.take() {
 		s.mu.Unlock()
@@ -43,9 +41,16 @@ func (s *Semaphore) Acquire(f *Fiber) {
 
 // TryAcquire takes a permit if one is free, and reports whether it did.
 func (s *Semaphore) TryAcquire() bool {
+	s.needPermits()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.take()
+}
+
+func (s *Semaphore) needPermits() {
+	if s.permits == 0 {
+		panic(sched.Misuse("a zero Semaphore was used; make one with NewSemaphore"))
+	}
 }
 
 func (s *Semaphore) take() bool {

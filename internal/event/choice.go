@@ -13,6 +13,8 @@ import (
 
 const noStep = -1
 
+var errZeroSource = sched.Misuse("an event of a zero value was synced; make it with NewChan, NewSemaphore or inbox.New")
+
 // A Branch is one operation of a sync.
 type Branch struct {
 	// Link is the branch's node, if it has one yet.
@@ -24,6 +26,8 @@ type Branch struct {
 	index int32
 	root  int32 // which case of a Select it comes from
 	step  int32 // the combinator that it is part of
+
+	tentative bool // to be woken for it is only a reason to try again
 }
 
 // A step is one combinator of a sync.
@@ -52,6 +56,7 @@ type Choice struct {
 	step     int32         // the combinator being expanded
 	root     int32         // the case being added; in the end, the winning one
 
+	began       time.Time // when delays count from, if any has been asked for
 	alarm       time.Time // the earliest timer
 	alarmBranch int32
 	timed       bool
@@ -82,6 +87,9 @@ func (c *Choice) add(o *operation) {
 	if o.op == nil {
 		return
 	}
+	if o.op.self == nil {
+		panic(errZeroSource)
+	}
 	op := o.op.detach()
 	if op.expand != nil {
 		c.expand(op)
@@ -99,6 +107,7 @@ func (c *Choice) add(o *operation) {
 	b.index = int32(index)
 	b.root = c.root
 	b.step = c.step
+	b.tentative = false
 	if o.load != nil {
 		b.Link = o.load(c.Waiter)
 	}
@@ -239,17 +248,20 @@ func (c *Choice) JoinEmpty(b *Branch, line *sched.Line) {
 	c.Join(b, line, &sched.NewNode[struct{}](c.Waiter).Link)
 }
 
-// resume follows the park of f, and unwinds f unless it was woken.
-func (c *Choice) resume(f *sched.Fiber, woken bool) {
-	c.withdraw(woken)
+// resume follows the park of f, and unwinds f unless it was woken. It reports
+// whether the sync is settled.
+func (c *Choice) resume(f *sched.Fiber, woken bool) (settled bool) {
+	settled = c.withdraw(woken)
 	if !woken {
 		c.end()
 		f.Unwind()
 	}
+	return settled
 }
 
-// withdraw leaves every line, after a wait that a branch may have won.
-func (c *Choice) withdraw(won bool) {
+// withdraw leaves every line, after a wait that a branch may have won. It
+// reports false if the sync must try again.
+func (c *Choice) withdraw(won bool) (settled bool) {
 	w := c.Waiter
 	w.Subject = nil
 	var winner *Branch
@@ -271,7 +283,11 @@ func (c *Choice) withdraw(won bool) {
 		}
 		c.stops = empty(c.stops)
 	}
+	if won && winner.tentative {
+		return false
+	}
 	c.settle(winner)
+	return true
 }
 
 func (b *Branch) leave() {
@@ -282,6 +298,7 @@ func (b *Branch) leave() {
 	} else {
 		b.line.Remove(b.Link)
 	}
+	b.line = nil
 }
 
 // settle keeps what [Take] needs of the winner, if any, and tells the losers.
@@ -304,6 +321,7 @@ func (c *Choice) settle(winner *Branch) {
 		b.Link, b.op, b.line = nil, nil, nil
 	}
 	c.branches = c.branches[:0]
+	c.began = time.Time{}
 	for len(c.locks) > 0 { // cheaper than clear, for a few
 		c.locks[len(c.locks)-1] = nil
 		c.locks = c.locks[:len(c.locks)-1]

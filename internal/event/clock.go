@@ -24,7 +24,12 @@ type after struct{ always }
 
 func (after) Ready(b *Branch) bool { return b.arg <= 0 }
 
-func (after) Enqueue(c *Choice, b *Branch) { c.wakeAt(time.Now().Add(time.Duration(b.arg)), b) }
+func (after) Enqueue(c *Choice, b *Branch) {
+	if c.began.IsZero() {
+		c.began = time.Now()
+	}
+	c.wakeAt(c.began.Add(time.Duration(b.arg)), b)
+}
 
 var afterOp = Yields(new(Op).Init("After", nil, after{}), now)
 
@@ -58,34 +63,25 @@ type beat struct {
 	next time.Time
 }
 
-func (t *beat) Ready(*Branch) bool           { return !time.Now().Before(t.next) }
-func (t *beat) Enqueue(c *Choice, b *Branch) { c.wakeAt(t.next, b) }
+func (t *beat) Ready(*Branch) bool { return !time.Now().Before(t.next) }
 
 func (t *beat) Commit(*Choice, *Branch) bool {
-	t.advance(time.Now())
+	missed := max(0, time.Since(t.next)).Truncate(t.period)
+	t.next = t.next.Add(missed).Add(t.period)
 	return true
 }
 
-// advance moves the next tick past now.
-func (t *beat) advance(now time.Time) {
-	if late := now.Sub(t.next); late >= 0 {
-		t.next = t.next.Add(late.Truncate(t.period)).Add(t.period)
-	}
-}
-
-// tick is the value function. A timer's win has not passed through Commit.
-func (t *beat) tick(*Choice) time.Time {
-	now := time.Now()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.advance(now)
-	return now
+// Enqueue only asks to look again at the next tick, which another waiter may
+// take first.
+func (t *beat) Enqueue(c *Choice, b *Branch) {
+	b.tentative = true
+	c.wakeAt(t.next, b)
 }
 
 // Every returns an event that is ready once in each period, counted from now.
 func Every(period time.Duration) Event[time.Time] {
 	t := &beat{period: period, next: time.Now().Add(period)}
-	return Of[time.Time](Yields(t.op.Init("Every", &t.mu, t), t.tick))
+	return Of[time.Time](Yields(t.op.Init("Every", &t.mu, t), now))
 }
 
 // contextEnd is the Source of the end of a context.

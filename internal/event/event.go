@@ -100,8 +100,10 @@ func Sync[T any](f *sched.Fiber, e Event[T]) T {
 	f.Checkpoint("Event.Sync")
 	c := begin(f.Waiter())
 	c.add(&e.operation)
-	if !c.try(true) {
-		c.resume(f, f.Park("Event.Sync"))
+	for !c.try(true) {
+		if c.resume(f, f.Park("Event.Sync")) {
+			break
+		}
 	}
 	v := Take[T](c)
 	c.end()
@@ -116,11 +118,13 @@ func Select(f *sched.Fiber, cases []Case) int {
 		c.root = int32(i)
 		c.add(&cases[i].operation)
 	}
-	if !c.try(true) {
+	for !c.try(true) {
 		door := f.Leave("Select")
 		door.Pull()
 		door.Push()
-		c.resume(f, f.Return())
+		if c.resume(f, f.Return()) {
+			break
+		}
 	}
 	winner := int(c.root)
 	cases[winner].deliver(c)
@@ -150,10 +154,11 @@ func syncOutside[T any](ctx context.Context, e Event[T], wait bool) (v T, ok boo
 	w := sched.GoroutineWaiter(ctx)
 	c := begin(w)
 	c.add(&e.operation)
-	ok = c.try(wait)
-	if !ok {
+	for ok = c.try(wait); !ok; ok = c.try(wait) {
 		ok = wait && w.Block()
-		c.withdraw(ok)
+		if c.withdraw(ok) {
+			break
+		}
 	}
 	if ok {
 		v = Take[T](c)

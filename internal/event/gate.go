@@ -49,14 +49,13 @@ func (g *Gate) lockIfShut() bool {
 
 func (g *Gate) openAndUnlock(from *sched.Worker) {
 	var wake sched.Wakeups
+	if g.done != nil {
+		close(g.done)
+	}
 	g.open.Store(true)
 	g.waiters.ClaimAll(from, &wake)
-	done := g.done
 	g.mu.Unlock()
 	wake.Flush(from)
-	if done != nil {
-		close(done)
-	}
 }
 
 // Wait parks f, in a wait called name, until g is open.
@@ -77,17 +76,17 @@ func (g *Gate) WaitContext(ctx context.Context) error {
 	if g.IsOpen() {
 		return nil
 	}
-	done, ended := g.Done(), ctx.Done()
-	if ended == nil {
+	if done, ended := g.Done(), ctx.Done(); ended == nil {
 		<-done
-		return nil
-	}
-	select {
-	case <-done:
-	case <-ended:
-		if !g.IsOpen() {
-			return sched.ContextError(ctx)
+	} else {
+		select {
+		case <-done:
+		case <-ended:
 		}
+	}
+	if g.lockIfShut() { // also waits for an Open that has got as far as done
+		g.mu.Unlock()
+		return sched.ContextError(ctx)
 	}
 	return nil
 }

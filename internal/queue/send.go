@@ -36,6 +36,7 @@ func (q *Queue[T]) Post(v *T, whenFull WhenFull, from *sched.Worker) error {
 	if !ok && whenFull == Refuse {
 		q.dropped++
 		q.mu.Unlock()
+		q.Names()
 		return ErrFull
 	}
 	if ticket != nil {
@@ -82,6 +83,10 @@ func (q *Queue[T]) offer(v *T, from *sched.Worker) (done, sent bool) {
 		return true, false
 	}
 	receiver, ok := q.put(v, from)
+	if !ok && q.names == nil {
+		q.mu.Unlock()
+		panicZero()
+	}
 	if !ok {
 		return false, false
 	}

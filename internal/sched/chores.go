@@ -16,7 +16,7 @@ const (
 	choreInterval = int64(50 * time.Microsecond)
 	maxChoreTurns = 32
 
-	shareInterval     = int64(500 * time.Microsecond)
+	shareInterval     = int64(300 * time.Microsecond)
 	maxUnsharedRounds = 1024 // in case the clock stands still, as under testing/synctest
 
 	// If giving way takes longer than briskLimit, some goroutine is using its
