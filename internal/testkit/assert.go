@@ -80,8 +80,13 @@ func Misuse(t testing.TB, mention string, fn func()) {
 	}
 }
 
-// PanicOf checks that err is a [*brew.PanicError] with the given value, and
-// returns it. It never returns nil.
+// IsPanic checks that err is a [*brew.PanicError] with the given value.
+func IsPanic(t testing.TB, err error, value any) {
+	t.Helper()
+	_ = PanicOf(t, err, value)
+}
+
+// PanicOf is [IsPanic] that also returns the panic, and never nil.
 func PanicOf(t testing.TB, err error, value any) *brew.PanicError {
 	t.Helper()
 	p, ok := errors.AsType[*brew.PanicError](err)

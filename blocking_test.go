@@ -1,0 +1,167 @@
+package brew_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/testkit"
+)
+
+func TestBlockingLetsSiblingsRunAndGivesItsResult(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		handOver := make(chan int)
+		f.Brew(func(f *brew.Fiber) error {
+			f.Sleep(tick)
+			handOver <- 7
+			return nil
+		})
+		v, err := brew.Blocking(f, func(context.Context) (int, error) { return <-handOver, errA })
+		testkit.Equal(t, v, 7)
+		testkit.Equal(t, err, errA)
+	})
+}
+
+func TestBlockingGetsTheContextOfItsScope(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		deadline := time.Now().Add(tick)
+		testkit.NoError(t, f.Timeout(tick, func() error {
+			want := f.Context()
+			return f.Blocking(func(ctx context.Context) error {
+				testkit.Equal(t, ctx.Done(), want.Done())
+				wantDeadline(t, ctx, deadline)
+				return nil
+			})
+		}))
+	})
+}
+
+func TestCanceledBlockingWaitsAndReturnsASuccess(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		var trace testkit.Trace
+		elapsed := stopwatch()
+		err := canceledAfter(f, tick, func() error {
+			f.Brew(traced(&trace, "child", 2*tick))
+			v, err := brew.Blocking(f, func(ctx context.Context) (int, error) {
+				<-ctx.Done()
+				testkit.Equal(t, context.Cause(ctx), errWhy)
+				time.Sleep(2 * tick)
+				return 7, nil
+			})
+			testkit.NoError(t, err)
+			testkit.Equal(t, v, 7)
+			trace.Add("returned")
+			return testkit.Forever(f)
+		})
+		testkit.Is(t, err, brew.ErrCanceled, errWhy)
+		testkit.Equal(t, elapsed(), 3*tick)
+		trace.Want(t, "child canceled", "returned")
+	})
+}
+
+func TestCanceledBlockingThatFailsUnwinds(t *testing.T) {
+	cases := map[string]struct {
+		result func(context.Context) error
+		logged []string
+	}{
+		"the context's error": {result: context.Context.Err},
+		"its cause":           {result: context.Cause},
+		"wrapped":             {result: func(ctx context.Context) error { return fmt.Errorf("query: %w", ctx.Err()) }},
+		"another error":       {func(context.Context) error { return errA }, []string{"failure A"}},
+		"both":                {func(ctx context.Context) error { return errors.Join(ctx.Err(), errA) }, []string{"failure A"}},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
+				block := func() error {
+					_ = f.Blocking(func(ctx context.Context) error {
+						<-ctx.Done()
+						return c.result(ctx)
+					})
+					t.Error("Blocking returned")
+					return nil
+				}
+				testkit.Is(t, canceledAfter(f, tick, block), brew.ErrCanceled, errWhy)
+				log.Want(t, c.logged...)
+
+				testkit.Equal(t, f.Timeout(tick, block), context.DeadlineExceeded)
+				log.Want(t, c.logged...)
+
+				ctx, stop := context.WithTimeout(t.Context(), tick)
+				defer stop()
+				testkit.Equal(t, f.WithContext(ctx, block), context.DeadlineExceeded)
+				log.Want(t, c.logged...)
+			})
+		})
+	}
+}
+
+func TestBlockingInAChildEndsWithItsParentsTimeout(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		err := f.Timeout(tick, func() error {
+			f.Go(func(f *brew.Fiber) error {
+				return f.Blocking(func(ctx context.Context) error {
+					<-ctx.Done()
+					return ctx.Err()
+				})
+			}, placed)
+			return nil
+		})
+		testkit.Equal(t, err, context.DeadlineExceeded)
+	})
+}
+
+func TestBlockingUnderAShieldReturnsItsError(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		testkit.Equal(t, canceledAfter(f, tick, func() error {
+			return f.Shield(func() error {
+				return f.Blocking(func(ctx context.Context) error {
+					time.Sleep(2 * tick)
+					testkit.NoError(t, ctx.Err())
+					return errA
+				})
+			})
+		}), errA)
+	})
+}
+
+func TestBlockingReturnsAnErrorWhenNothingWasCanceled(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		err := f.WithContext(t.Context(), func() error {
+			err := f.Blocking(func(context.Context) error { return context.Canceled })
+			testkit.Equal(t, err, context.Canceled)
+			return nil
+		})
+		testkit.NoError(t, err)
+	})
+}
+
+func TestPanicInBlockingContinuesOnTheFiber(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		var site position
+		explode := func(context.Context) error {
+			site = nextLine()
+			panic("boom")
+		}
+		testkit.Equal(t, testkit.Recovered(func() { _ = f.Blocking(explode) }), "boom")
+		err := f.Contained(func() error { return f.Blocking(explode) })
+		site.check(t, testkit.PanicOf(t, err, "boom"))
+	})
+}
+
+func TestPanicInCanceledBlockingOutranksTheCancel(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		err := f.Contained(func() error {
+			return f.Timeout(tick, func() error {
+				return f.Blocking(func(ctx context.Context) error {
+					<-ctx.Done()
+					panic("boom")
+				})
+			})
+		})
+		testkit.IsPanic(t, err, "boom")
+	})
+}

@@ -1,0 +1,384 @@
+package brew_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/testkit"
+)
+
+// A position is a line of source code.
+type position struct {
+	file string
+	line int
+}
+
+// nextLine returns the position of the line after the call.
+func nextLine() position {
+	_, file, line, _ := runtime.Caller(1)
+	return position{file, line + 1}
+}
+
+func (want position) check(t *testing.T, p *brew.PanicError) {
+	t.Helper()
+	testkit.Equal(t, position{p.File, p.Line}, want)
+	if at := fmt.Sprintf("%s:%d", want.file, want.line); !strings.Contains(string(p.Stack), at) || !strings.Contains(p.Error(), at) {
+		t.Errorf("%s is missing from the text or the stack:\n%v\n%s", at, p, p.Stack)
+	}
+}
+
+func TestPanicUnwindsOnlyItsOwnFiber(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		var trace testkit.Trace
+		f.Brew(traced(&trace, "sibling", 2*tick), placed)
+		_, err := brew.Start(f, func(f *brew.Fiber) (int, error) {
+			f.Defer(trace.Step("Defer"))
+			defer trace.Add("defer")
+			return 0, panicAfter(tick, "boom")(f)
+		}, placed).Join(f)
+		testkit.IsPanic(t, err, "boom")
+		f.Sleep(2 * tick)
+		trace.Want(t, "defer", "Defer", "sibling done")
+	})
+}
+
+func TestPanicErrorNamesTheStatementThatPanicked(t *testing.T) {
+	var (
+		nilMap     map[int]int
+		nilPointer *position
+		nothing    any
+		zero       int
+		site       position
+	)
+	statements := map[string]func(*brew.Fiber){
+		"panic": func(*brew.Fiber) {
+			site = nextLine()
+			panic("boom")
+		},
+		"nil panic": func(*brew.Fiber) {
+			site = nextLine()
+			panic(nothing)
+		},
+		"nil map": func(*brew.Fiber) {
+			site = nextLine()
+			nilMap[0] = 1
+		},
+		"nil pointer": func(*brew.Fiber) {
+			site = nextLine()
+			nilPointer.line = 1
+		},
+		"index": func(*brew.Fiber) {
+			site = nextLine()
+			_ = []int{}[zero]
+		},
+		"division": func(*brew.Fiber) {
+			site = nextLine()
+			_ = 1 / zero
+		},
+		"assertion": func(*brew.Fiber) {
+			site = nextLine()
+			_ = nothing.(int)
+		},
+		"misuse": func(f *brew.Fiber) {
+			site = nextLine()
+			f.Defer(nil)
+		},
+		"uncomparable value": func(*brew.Fiber) {
+			site = nextLine()
+			panic([]int{1})
+		},
+		"NaN": func(*brew.Fiber) {
+			site = nextLine()
+			panic(math.NaN())
+		},
+	}
+	for name, statement := range statements {
+		t.Run(name, func(t *testing.T) {
+			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				body := func(f *brew.Fiber) error {
+					return f.Scope(func() error {
+						return f.Timeout(tick, func() error {
+							brew.NewMutex(0).With(f, func(*int) { atDepth(100, func() { statement(f) }) })
+							return nil
+						})
+					})
+				}
+				_, joined := brew.Start(f, valued(body), placed).Join(f)
+				for _, err := range []error{joined, f.Contained(func() error { return body(f) })} {
+					p, ok := errors.AsType[*brew.PanicError](err)
+					if !ok {
+						t.Fatalf("got %v, want a panic", err)
+					}
+					site.check(t, p)
+				}
+			})
+		})
+	}
+}
+
+func TestPanicErrorUnwrapsToAValueThatIsAnError(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		testkit.Is(t, f.Contained(func() error { panic(errA) }), errA)
+		testkit.NoError(t, errors.Unwrap(f.Contained(func() error { panic("boom") })))
+	})
+}
+
+func TestPanicWithACancelErrorIsStillAPanic(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		err := f.Contained(func() error {
+			f.Go(func(f *brew.Fiber) error {
+				return f.Shield(func() error { return panicAfter(tick, brew.ErrCanceled)(f) })
+			}, placed).Cancel()
+			return nil
+		})
+		testkit.IsPanic(t, err, brew.ErrCanceled)
+	})
+}
+
+func TestCanceledChildThatReturnsAContainedPanicIsNotSilent(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		err := f.Scope(func() error {
+			f.Go(func(f *brew.Fiber) error {
+				return f.Shield(func() error {
+					return f.Contained(func() error { return panicAfter(tick, context.Canceled)(f) })
+				})
+			}, placed).Cancel()
+			return nil
+		})
+		testkit.IsPanic(t, err, context.Canceled)
+	})
+}
+
+func TestRecoverSeesTheOriginalValueThroughScopes(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		raised := testkit.Recovered(func() {
+			_ = f.Scope(func() error {
+				return f.Shield(func() error { panic("boom") })
+			})
+		})
+		testkit.Equal(t, raised, "boom")
+
+		var site position
+		err := f.Contained(func() error {
+			site = nextLine()
+			panic("boom") // the same value, but another panic
+		})
+		site.check(t, testkit.PanicOf(t, err, "boom"))
+	})
+}
+
+func TestRunPanicsWithThePanicOfTheRoot(t *testing.T) {
+	var log testkit.Log
+	var site position
+	panicked, _ := runAlone(&log, func(*brew.Fiber) error {
+		site = nextLine()
+		panic("boom")
+	})
+	site.check(t, testkit.PanicOf(t, panicked, "boom"))
+	log.Want(t)
+}
+
+func TestContainedReturnsAPanicWithNoNewFiber(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		var trace testkit.Trace
+		f.Brew(noting(&trace, "sibling"))
+		v, err := brew.Contained(f, func() (int, error) {
+			f.Defer(trace.Step("cleanup"))
+			panic("boom")
+		})
+		testkit.Equal(t, v, 0)
+		testkit.IsPanic(t, err, "boom")
+		trace.Want(t, "cleanup")
+
+		v, err = brew.Contained(f, func() (int, error) { return 7, errA })
+		testkit.Equal(t, v, 7)
+		testkit.Equal(t, err, errA)
+	})
+}
+
+func TestInnermostContainedAnswers(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		testkit.NoError(t, f.Contained(func() error {
+			testkit.IsPanic(t, f.Contained(func() error { panic("own") }), "own")
+			testkit.IsPanic(t, f.Contained(func() error {
+				f.Brew(panicAfter(tick, "escalated"), placed)
+				return nil
+			}), "escalated")
+			return nil
+		}))
+	})
+}
+
+func TestContainedLogsAPanicWhileACancelIsPassing(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+		sources := []func(){
+			func() {
+				f.Brew(func(f *brew.Fiber) error {
+					return f.Shield(func() error { return panicAfter(2*tick, "boom")(f) })
+				}, placed)
+				_ = testkit.Forever(f)
+			},
+			func() {
+				defer panic("boom")
+				_ = testkit.Forever(f)
+			},
+		}
+		for _, explode := range sources {
+			err := canceledAfter(f, tick, func() error {
+				_ = f.Contained(func() error {
+					explode()
+					return nil
+				})
+				t.Error("Contained stopped the cancel")
+				return nil
+			})
+			testkit.Is(t, err, brew.ErrCanceled, errWhy)
+			log.Want(t, "boom")
+		}
+	})
+}
+
+func TestContainedHandsOnAnErrorWhileACancelIsPassing(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		testkit.Equal(t, canceledAfter(f, tick, func() error {
+			return f.Contained(func() error {
+				f.Brew(stubborn(2*tick, errA), placed)
+				return testkit.Forever(f)
+			})
+		}), errA)
+	})
+}
+
+func TestCleanupThatPanicsWhileUnwindingIsFatal(t *testing.T) {
+	firsts := map[string]func(*brew.Fiber) error{
+		"first panic":  panicAfter(tick, "first panic"),
+		errWhy.Error(): abruptExits["cancel"],
+	}
+	for first, leave := range firsts {
+		t.Run(first, func(t *testing.T) {
+			testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+				synctest.Test(t, func(t *testing.T) {
+					var log testkit.Log
+					var trace testkit.Trace
+					panicked, _ := runAlone(&log, func(f *brew.Fiber) error {
+						f.Brew(traced(&trace, "bystander", time.Hour), placed)
+						brew.Start(f, func(f *brew.Fiber) (int, error) {
+							f.Defer(func() { f.Sleep(tick) })
+							_ = f.Contained(func() error {
+								return f.Contained(func() error {
+									f.Defer(func() { panic("second panic") })
+									return leave(f)
+								})
+							})
+							t.Error("Contained caught a double panic")
+							return 0, nil
+						}, placed)
+						return testkit.Forever(f)
+					})
+					testkit.Is(t, panicked, brew.ErrDoublePanic)
+					for _, want := range []string{first, "second panic"} {
+						testkit.Equal(t, strings.Contains(fmt.Sprint(panicked), want), true)
+					}
+					log.Want(t, "second panic")
+					trace.Want(t, "bystander canceled")
+				})
+			})
+		})
+	}
+}
+
+func TestDoublePanicLosesNoOtherFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log testkit.Log
+		panicked, _ := runAlone(&log, func(f *brew.Fiber) error {
+			brew.Start(f, resultAfter(0, 0, errA))
+			f.Yield()
+			f.Defer(func() { panic("second") })
+			panic("first")
+		})
+		testkit.Is(t, panicked, brew.ErrDoublePanic)
+		log.Want(t, "second", "failure A")
+	})
+}
+
+func TestCleanupThatPanicsOnANormalOrErrorExitIsAnOrdinaryPanic(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		for _, result := range []error{nil, errA} {
+			var trace testkit.Trace
+			var site position
+			err := f.Contained(func() error {
+				f.Defer(trace.Step("older"))
+				f.Defer(func() {
+					site = nextLine()
+					panic("boom")
+				})
+				return result
+			})
+			p := testkit.PanicOf(t, err, "boom")
+			site.check(t, p)
+			testkit.Is(t, errors.Join(p.Suppressed...), result)
+			trace.Want(t, "older")
+		}
+	})
+}
+
+func TestPanicThatACleanupContainsIsNotFatal(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		err := f.Contained(func() error {
+			f.Defer(func() { testkit.IsPanic(t, f.Contained(func() error { panic("second") }), "second") })
+			panic("first")
+		})
+		testkit.IsPanic(t, err, "first")
+	})
+}
+
+func TestPanicInAGoDeferReplacesAnEarlierOne(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		for _, second := range []string{"second", "first"} {
+			var site position
+			err := f.Contained(func() error {
+				defer func() {
+					site = nextLine()
+					panic(second)
+				}()
+				return f.Scope(func() error { panic("first") })
+			})
+			site.check(t, testkit.PanicOf(t, err, second))
+		}
+	})
+}
+
+func TestCancelDoesNotEraseAPanicUnderAParkingDefer(t *testing.T) {
+	// The panic begins far below the defer, or the defer parks far below itself.
+	for _, frames := range [][2]int{{0, 0}, {500, 0}, {0, 500}} {
+		t.Run(fmt.Sprint(frames), func(t *testing.T) {
+			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				var trace testkit.Trace
+				child := brew.Start(f, func(f *brew.Fiber) (int, error) {
+					defer atDepth(frames[1], func() {
+						f.Sleep(2 * tick) // the cancel comes here
+						f.Sleep(tick)
+						f.Yield()
+						testkit.NoError(t, f.Scope(func() error { return returnAfter(tick, nil)(f) }))
+						trace.Add("slept")
+					})
+					atDepth(frames[0], func() { panic("boom") })
+					return 0, nil
+				}, placed)
+				f.Sleep(tick)
+				child.Cancel()
+				_, err := child.Join(f)
+				testkit.IsPanic(t, err, "boom")
+				trace.Want(t, "slept")
+			})
+		})
+	}
+}

@@ -1,0 +1,454 @@
+package brew_test
+
+import (
+	"context"
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/testkit"
+)
+
+// scopeKinds open each kind of scope, with nothing that would cancel it.
+var scopeKinds = map[string]func(f *brew.Fiber, fn func(*brew.Fiber) error) error{
+	"Scope": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
+		return f.Scope(func() error { return fn(f) })
+	},
+	"Shield": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
+		return f.Shield(func() error { return fn(f) })
+	},
+	"Contained": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
+		return f.Contained(func() error { return fn(f) })
+	},
+	"Timeout": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
+		return f.Timeout(time.Hour, func() error { return fn(f) })
+	},
+	"WithContext": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
+		return f.WithContext(context.Background(), func() error { return fn(f) })
+	},
+	"Graceful": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
+		return f.Graceful(tick, func() {}, func() error { return fn(f) })
+	},
+	"child": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
+		_, err := brew.Start(f, valued(fn)).Join(f)
+		return err
+	},
+	"thread": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
+		_, err := brew.Start(f, valued(fn), brew.Thread()).Join(f)
+		return err
+	},
+}
+
+func TestNilReturnJoinsAndCleansUpNewestFirst(t *testing.T) {
+	for name, open := range scopeKinds {
+		t.Run(name, func(t *testing.T) {
+			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				var trace testkit.Trace
+				testkit.NoError(t, open(f, func(f *brew.Fiber) error {
+					defer trace.Add("defer")
+					f.Defer(trace.Step("cleanup 1"))
+					f.Brew(traced(&trace, "brew", 4*tick), placed)
+					f.Defer(trace.Step("cleanup 2"))
+					group := brew.NewGroup[int](f)
+					f.Defer(trace.Step("cleanup 3"))
+					f.Go(traced(&trace, "go", 2*tick), placed)
+					f.Defer(trace.Step("cleanup 4"))
+					brew.Start(f, valued(traced(&trace, "start", tick)), placed)
+					f.Defer(trace.Step("cleanup 5"))
+					group.Go(valued(traced(&trace, "member", 3*tick)), placed)
+					return nil
+				}))
+				trace.Want(t, "defer", "cleanup 5", "start done", "cleanup 4", "go done",
+					"cleanup 3", "member done", "cleanup 2", "brew done", "cleanup 1")
+			})
+		})
+	}
+}
+
+func TestUnstartedChildRunsAfterTheBodysLastStatement(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		var trace testkit.Trace
+		testkit.NoError(t, f.Scope(func() error {
+			f.Brew(noting(&trace, "child"))
+			trace.Add("last statement")
+			return nil
+		}))
+		trace.Want(t, "last statement", "child")
+	})
+}
+
+func TestChildrenAndCleanupsJoinTheInnermostOpenScope(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		var trace testkit.Trace
+		testkit.NoError(t, f.Scope(func() error {
+			f.Brew(traced(&trace, "outer child", 2*tick))
+			f.Defer(trace.Step("outer cleanup"))
+			defer trace.Add("between")
+			return f.Scope(func() error {
+				f.Defer(trace.Step("inner cleanup"))
+				f.Brew(traced(&trace, "inner child", tick))
+				return nil
+			})
+		}))
+		trace.Want(t, "inner child done", "inner cleanup", "between", "outer cleanup", "outer child done")
+	})
+}
+
+func TestWhatACleanupStartsEndsBeforeOlderCleanupsRun(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+		var trace testkit.Trace
+		err := f.Scope(func() error {
+			f.Defer(trace.Step("older"))
+			f.Defer(func() {
+				f.Defer(trace.Step("nested"))
+				f.Brew(traced(&trace, "child", 2*tick), placed)
+				f.Brew(returnAfter(tick, errA), placed)
+			})
+			return errB
+		})
+		testkit.Is(t, err, errA, errB)
+		trace.Want(t, "child done", "nested", "older")
+		log.Want(t)
+	})
+}
+
+// abruptExits leave a scope in each of the ways that cancel its children.
+var abruptExits = map[string]func(*brew.Fiber) error{
+	"error": returnAfter(0, errA),
+	"panic": panicAfter(0, "boom"),
+	"cancel": func(f *brew.Fiber) error {
+		f.Canceler()(errWhy)
+		return testkit.Forever(f)
+	},
+}
+
+func TestAbruptExitCancelsAllChildrenNewestFirstAndThenWalks(t *testing.T) {
+	for name, leave := range abruptExits {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				var trace testkit.Trace
+				err := f.Contained(func() error {
+					f.Defer(trace.Step("cleanup 1"))
+					f.Brew(traced(&trace, "a", tick))
+					group := brew.NewGroup[int](f)
+					f.Go(traced(&trace, "d", tick))
+					group.Go(valued(traced(&trace, "b", tick)))
+					group.Go(valued(traced(&trace, "c", tick)))
+					f.Defer(trace.Step("cleanup 2"))
+					brew.Start(f, valued(traced(&trace, "e", tick)))
+					f.Defer(trace.Step("cleanup 3"))
+					f.Yield()
+					return leave(f)
+				})
+				testkit.Equal(t, err != nil, true)
+				trace.Want(t, "cleanup 3", "e canceled", "d canceled", "c canceled", "b canceled", "a canceled", "cleanup 2", "cleanup 1")
+			})
+		})
+	}
+}
+
+func TestAbruptExitStillWaitsForEveryChild(t *testing.T) {
+	for name, leave := range abruptExits {
+		t.Run(name, func(t *testing.T) {
+			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				elapsed := stopwatch()
+				_ = f.Contained(func() error {
+					f.Brew(stubborn(2*tick, nil), placed)
+					f.Defer(func() { testkit.Equal(t, elapsed(), tick) })
+					f.Brew(stubborn(tick, nil), placed)
+					return leave(f)
+				})
+				testkit.Equal(t, elapsed(), 2*tick)
+			})
+		})
+	}
+}
+
+func TestPanicMetDuringTheWalkCancelsTheRest(t *testing.T) {
+	sources := map[string]func(*brew.Fiber, brew.ChildOption){
+		"Brew":  func(f *brew.Fiber, placed brew.ChildOption) { f.Brew(panicAfter(tick, "boom"), placed) },
+		"Start": func(f *brew.Fiber, placed brew.ChildOption) { brew.Start(f, valued(panicAfter(tick, "boom")), placed) },
+		"group": func(f *brew.Fiber, placed brew.ChildOption) {
+			brew.NewGroup[int](f).Go(valued(panicAfter(tick, "boom")), placed)
+		},
+		"cleanup": func(f *brew.Fiber, _ brew.ChildOption) { f.Defer(func() { _ = panicAfter(tick, "boom")(f) }) },
+	}
+	for name, add := range sources {
+		t.Run(name, func(t *testing.T) {
+			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				var trace testkit.Trace
+				err := f.Contained(func() error {
+					f.Brew(traced(&trace, "older", time.Hour), placed)
+					f.Defer(func() {
+						f.Sleep(tick)
+						trace.Add("cleanup")
+					})
+					add(f, placed)
+					return nil
+				})
+				testkit.IsPanic(t, err, "boom")
+				trace.Want(t, "older canceled", "cleanup")
+			})
+		})
+	}
+}
+
+func TestCancelWhileTheWalkWaitsCancelsTheRest(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		var trace testkit.Trace
+		elapsed := stopwatch()
+		err := canceledAfter(f, tick, func() error {
+			_ = f.Scope(func() error {
+				f.Defer(trace.Step("cleanup"))
+				f.Brew(traced(&trace, "older", time.Hour), placed)
+				f.Brew(stubborn(2*tick, nil), placed)
+				return nil
+			})
+			t.Error("the inner scope returned")
+			return nil
+		})
+		testkit.Is(t, err, brew.ErrCanceled, errWhy)
+		testkit.Equal(t, elapsed(), 2*tick)
+		trace.Want(t, "older canceled", "cleanup")
+	})
+}
+
+func TestErrorMetDuringTheWalkIsOnlyCollected(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		var trace testkit.Trace
+		err := f.Scope(func() error {
+			f.Brew(traced(&trace, "older", 3*tick), placed)
+			brew.Start(f, resultAfter(2*tick, 0, errB), placed)
+			f.Brew(returnAfter(tick, errA), placed)
+			return nil
+		})
+		testkit.Is(t, err, errA, errB)
+		trace.Want(t, "older done")
+	})
+}
+
+func TestScopesNestDeeply(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		const depth = 200
+		cleaned := 0
+		var nest func(level int) error
+		nest = func(level int) error {
+			if level == depth {
+				return testkit.Forever(f)
+			}
+			return f.Scope(func() error {
+				f.Defer(func() {
+					cleaned++
+					testkit.Equal(t, cleaned, depth-level)
+				})
+				return nest(level + 1)
+			})
+		}
+		for range 2 {
+			cleaned = 0
+			testkit.Equal(t, f.Timeout(tick, func() error { return nest(0) }), context.DeadlineExceeded)
+			testkit.Equal(t, cleaned, depth)
+		}
+	})
+}
+
+func TestScopeLeavesNothingToTheNextOneInItsPlace(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		var staleCancel context.CancelCauseFunc
+		earlier := []func(){
+			func() { _ = f.Timeout(tick, func() error { return testkit.Forever(f) }) },
+			func() { _ = f.Timeout(tick, func() error { return nil }) },
+			func() { _ = f.Shield(func() error { return errA }) },
+			func() { _ = f.Contained(func() error { panic("boom") }) },
+			func() { _ = withCancelPending(f, func() error { return nil }) },
+			func() {
+				ctx, cancel := context.WithCancel(t.Context())
+				_ = f.WithContext(ctx, func() error {
+					f.Yield()
+					cancel()
+					return nil
+				})
+			},
+		}
+		for _, run := range earlier {
+			_ = f.Scope(func() error {
+				staleCancel = f.Canceler()
+				return nil
+			})
+			run()
+			testkit.NoError(t, f.Scope(func() error {
+				staleCancel(errWhy)
+				wantDeadline(t, f.Context(), time.Time{})
+				f.Brew(returnAfter(2*tick, nil))
+				return returnAfter(2*tick, nil)(f)
+			}))
+			run()
+			testkit.Equal(t, testkit.Recovered(func() { _ = f.Scope(func() error { panic("mine") }) }), "mine")
+			run()
+			testkit.Is(t, withCancelPending(f, func() error { return testkit.Forever(f) }), brew.ErrCanceled, errWhy)
+		}
+	})
+}
+
+func TestDaemonIsCanceledOnlyWhenTheWalkReachesIt(t *testing.T) {
+	exits := maps.Clone(abruptExits)
+	exits["nil"] = returnAfter(0, nil)
+	for name, leave := range exits {
+		t.Run(name, func(t *testing.T) {
+			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				var trace testkit.Trace
+				service := brew.NewChan[string](0)
+				err := f.Contained(func() error {
+					f.Defer(trace.Step("older cleanup"))
+					f.Go(func(f *brew.Fiber) error {
+						defer trace.Add("daemon canceled")
+						for request := range service.All(f) {
+							trace.Add(request)
+						}
+						return nil
+					}, brew.Daemon(), placed)
+					f.Defer(func() {
+						service.Send(f, "served the cleanup")
+						f.Sleep(tick)
+					})
+					f.Brew(func(f *brew.Fiber) error {
+						f.Defer(func() {
+							f.Sleep(tick)
+							service.Send(f, "served the child")
+						})
+						return nil
+					}, placed)
+					return leave(f)
+				})
+				testkit.Equal(t, err == nil, name == "nil")
+				trace.Want(t, "served the child", "served the cleanup", "daemon canceled", "older cleanup")
+			})
+		})
+	}
+}
+
+func TestWaitingForADaemonNeverChangesTheResult(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		slowToStop := func(f *brew.Fiber) error {
+			f.Defer(func() { f.Sleep(2 * tick) })
+			return testkit.Forever(f)
+		}
+		for _, result := range []error{nil, errA} {
+			elapsed := stopwatch()
+			testkit.Equal(t, f.Timeout(tick, func() error {
+				f.Brew(slowToStop, brew.Daemon(), placed)
+				return result
+			}), result)
+			testkit.Equal(t, elapsed(), 2*tick)
+
+			testkit.Equal(t, canceledAfter(f, tick, func() error {
+				return f.Scope(func() error {
+					brew.NewGroup[int](f).Go(valued(slowToStop), brew.Daemon(), placed)
+					return result
+				})
+			}), result)
+		}
+	})
+}
+
+func TestDaemonThatFailsIsNotSilent(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+		testkit.Equal(t, f.Scope(func() error {
+			f.Go(returnAfter(tick, errA), brew.Daemon(), placed)
+			return testkit.Forever(f)
+		}), errA)
+		testkit.Equal(t, f.Scope(func() error {
+			f.Brew(returnAfter(tick, errB), brew.Daemon(), placed)
+			return returnAfter(2*tick, nil)(f)
+		}), errB)
+		log.Want(t, "failure B")
+	})
+}
+
+func TestSpawnedChildOutlivesTheFiberThatStartedIt(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		var trace testkit.Trace
+		testkit.NoError(t, f.Scope(func() error {
+			spawner := f.Spawner()
+			_, err := f.Go(func(f *brew.Fiber) error {
+				_, err := spawner.Brew(f, traced(&trace, "spawned", tick), placed)
+				return err
+			}).Join(f)
+			trace.Add("starter ended")
+			return err
+		}))
+		trace.Want(t, "starter ended", "spawned done")
+	})
+}
+
+func TestNormalExitJoinsASpawnedNewcomerNext(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		var trace testkit.Trace
+		testkit.NoError(t, f.Scope(func() error {
+			spawner := f.Spawner()
+			f.Defer(trace.Step("older cleanup"))
+			f.Defer(func() {
+				_, err := spawner.Brew(f, traced(&trace, "from the cleanup", tick), placed)
+				testkit.NoError(t, err)
+			})
+			f.Defer(trace.Step("cleanup"))
+			f.Brew(func(f *brew.Fiber) error {
+				f.Sleep(tick)
+				_, err := spawner.Go(f, traced(&trace, "from the child", tick), placed)
+				return err
+			})
+			return nil
+		}))
+		trace.Want(t, "from the child done", "cleanup", "from the cleanup done", "older cleanup")
+	})
+}
+
+func TestSpawnerIsClosedOnceItsScopeHasCanceledItsChildrenOrEnded(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		var trace testkit.Trace
+		var spawner *brew.Spawner
+		refused := func() {
+			_, err := spawner.Go(f, noting(&trace, "go"))
+			testkit.Is(t, err, brew.ErrClosed)
+			_, err = spawner.Brew(f, noting(&trace, "brew"))
+			testkit.Is(t, err, brew.ErrClosed)
+		}
+		for _, leave := range abruptExits {
+			_ = f.Contained(func() error {
+				spawner = f.Spawner()
+				f.Defer(refused)
+				return leave(f)
+			})
+		}
+		_ = f.Scope(func() error {
+			spawner = f.Spawner()
+			return nil
+		})
+		refused()
+		_ = f.Scope(func() error {
+			refused() // in a new scope, which is in the same place
+			return nil
+		})
+		trace.Want(t)
+	})
+}
+
+func TestSpawnedChildrenFailAndAreCanceledLikeAnyOther(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+		var trace testkit.Trace
+		elapsed := stopwatch()
+		err := f.Scope(func() error {
+			spawner := f.Spawner()
+			cancel, _ := spawner.Go(f, traced(&trace, "spawned", time.Hour), placed)
+			cancel(errWhy)
+			_, _ = spawner.Brew(f, returnAfter(tick, errA), placed)
+			_, _ = spawner.Go(f, returnAfter(2*tick, errB), placed)
+			return testkit.Forever(f)
+		})
+		testkit.Is(t, err, errA, errB)
+		testkit.Equal(t, elapsed(), 2*tick)
+		trace.Want(t, "spawned canceled")
+		log.Want(t, "failure A")
+	})
+}
