@@ -12,11 +12,12 @@ import (
 // layers lists the directories of the repository, lowest first. Outside its
 // tests, a package imports only from earlier rows and from its own directory.
 var layers = [][]string{
-	{"internal/coro"},
+	{"internal/coro", "internal/phrase"},
 	{"internal/sched"},
 	{"internal/event"},
 	{"internal/queue"},
-	{"internal/poll", "internal/memnet"},
+	{"internal/poll"},
+	{"internal/memnet"},
 	{"internal/sim"},
 	{"."},
 	{"inbox", "brewnet", "brewtest", "brewvet"},

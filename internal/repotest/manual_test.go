@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -43,6 +45,23 @@ func isTested(t *testing.T, name string) bool {
 	tests, err := fs.Glob(repo, path.Join(path.Dir(name), "*_test.go"))
 	check(t, err)
 	return built && len(tests) > 0
+}
+
+// Users search their logs for the messages that the manual lists.
+func TestManualQuotesRealMessages(t *testing.T) {
+	var sources strings.Builder
+	for _, name := range productFiles(t) {
+		sources.WriteString(read(t, name))
+	}
+	rows := regexp.MustCompile("(?m)^\\| `((?:brew|inbox): [^`]+)`").FindAllStringSubmatch(read(t, "docs/fibers.md"), -1)
+	if len(rows) == 0 {
+		t.Fatal("docs/fibers.md lists no message")
+	}
+	for _, row := range rows {
+		if !strings.Contains(sources.String(), strconv.Quote(row[1])) {
+			t.Errorf("docs/fibers.md lists %q, which nothing logs", row[1])
+		}
+	}
 }
 
 // Go compiles an Example that has no output comment, but never runs it.
