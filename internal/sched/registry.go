@@ -2,9 +2,11 @@ package sched
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -19,8 +21,11 @@ const (
 
 // registry holds the live workers of the process, apart from simulated ones.
 var registry struct {
-	lastID  atomic.Uint64
-	workers sync.Map // *Worker to struct{}
+	lastID atomic.Uint64
+
+	mu     sync.Mutex
+	probes []*probe
+	ended  Counters // the sum over workers that have ended, outside any bubble
 }
 
 // identify gives w its number, and its labels on top of those of ctx.
@@ -34,15 +39,51 @@ func (w *Worker) labelsFor(name string) context.Context {
 }
 
 func (w *Worker) register() {
-	if w.run.Driver == nil {
-		registry.workers.Store(w, struct{}{})
-		w.startWatchdog()
+	if w.run.Driver != nil {
+		return
 	}
+	p := &w.watchdog.probe
+	p.init(w)
+	registry.mu.Lock()
+	p.slot = len(registry.probes)
+	registry.probes = append(registry.probes, p)
+	registry.mu.Unlock()
+	w.startWatchdog()
 }
 
 func (w *Worker) unregister() {
-	registry.workers.Delete(w)
+	if w.run.Driver != nil {
+		return
+	}
 	w.stopWatchdog()
+	p := &w.watchdog.probe
+	final := p.close()
+
+	registry.mu.Lock()
+	defer registry.mu.Unlock()
+	last := len(registry.probes) - 1
+	registry.probes[last].slot = p.slot
+	registry.probes[p.slot] = registry.probes[last]
+	registry.probes = slices.Delete(registry.probes, last, last+1)
+	if w.run.bubble == "" {
+		registry.ended.add(final)
+	}
+}
+
+// reachableProbes returns the probes of the workers that the caller may wake,
+// oldest first, and the counters of all that ended before that instant.
+func reachableProbes() (probes []*probe, ended Counters) {
+	bubble := currentBubble()
+	registry.mu.Lock()
+	probes = slices.Clone(registry.probes)
+	if bubble == "" {
+		ended = registry.ended
+	}
+	registry.mu.Unlock()
+
+	probes = slices.DeleteFunc(probes, func(p *probe) bool { return p.worker.run.bubble != bubble })
+	slices.SortFunc(probes, func(a, b *probe) int { return cmp.Compare(a.worker.id, b.worker.id) })
+	return probes, ended
 }
 
 // currentBubble names the testing/synctest bubble of the calling goroutine, or

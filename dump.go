@@ -1,0 +1,106 @@
+package brew
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/brew/brew/internal/phrase"
+)
+
+// Dump writes a [Snapshot] as text: first any fiber that holds its worker, with
+// its stack, and then the tree. It returns the writer's error.
+func Dump(w io.Writer) error {
+	_, err := io.WriteString(w, Snapshot().String())
+	return err
+}
+
+// String returns the text that [Dump] writes. It is for people, and its layout
+// may change.
+func (t *Tree) String() string {
+	var text strings.Builder
+	fibers := 0
+	for _, info := range t.All() {
+		fibers += info.Count
+	}
+	fmt.Fprintf(&text, "%s on %s\n", phrase.Count(fibers, "fiber"), phrase.Count(len(t.Workers), "worker"))
+	for _, info := range t.All() {
+		if info.State == FiberHolding {
+			writeHolder(&text, info)
+		}
+	}
+	for _, root := range t.Roots {
+		text.WriteString("\n")
+		writeBranch(&text, root, "", "")
+	}
+	return text.String()
+}
+
+func writeHolder(text *strings.Builder, holder *FiberInfo) {
+	fmt.Fprintf(text, "\nHELD: %s, by %s\n", phrase.Workers(holder.Workers), holder.title())
+	for _, frame := range holder.Stack {
+		fmt.Fprintf(text, "    %s\n        %s:%d\n", frame.Func, frame.File, frame.Line)
+	}
+}
+
+// writeBranch writes the line of info after lead, and those below it after indent.
+func writeBranch(text *strings.Builder, info *FiberInfo, lead, indent string) {
+	text.WriteString(lead + info.line() + "\n")
+	for i, child := range info.Children {
+		if i < len(info.Children)-1 {
+			writeBranch(text, child, indent+"├─ ", indent+"│  ")
+		} else {
+			writeBranch(text, child, indent+"└─ ", indent+"   ")
+		}
+	}
+}
+
+func (info *FiberInfo) title() string {
+	title := oneLine(info.Name)
+	if info.Count > 1 {
+		title = phrase.Number(info.Count) + " × " + title
+	}
+	if others := len(info.OtherNames); others > 0 {
+		title += " and " + phrase.Count(others, "other name")
+	}
+	return title
+}
+
+func (info *FiberInfo) line() string {
+	line := info.title() + ": " + string(info.State)
+	if info.Wait != "" {
+		line += " in " + info.Wait
+	}
+	if info.HeldBy != "" {
+		line += " (held by " + oneLine(info.HeldBy) + ")"
+	}
+	if info.File != "" {
+		line += " at " + phrase.Position(info.File, info.Line)
+	}
+	tag := func(applies bool, text string) {
+		if applies {
+			line += " [" + text + "]"
+		}
+	}
+	tag(info.Root, phrase.Workers(info.Workers))
+	tag(info.Deeper, "at any depth")
+	tag(info.Daemon, "daemon")
+	tag(info.Cleaning, "cleaning up")
+	tag(info.Canceled, "canceled: "+oneLine(info.Cause))
+	return line
+}
+
+// oneLine keeps a user's text short, and from passing for more lines of the dump
+// or for commands to a terminal.
+func oneLine(text string) string {
+	const limit = 200
+	if utf8.RuneCountInString(text) > limit {
+		text = fmt.Sprintf("%.*s…", limit, text)
+	}
+	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}
