@@ -3,7 +3,12 @@
 // about everything that a real network leaves to chance.
 package memnet
 
-import "github.com/brew/brew/internal/sched"
+import (
+	"net/netip"
+	"sync"
+
+	"github.com/brew/brew/internal/sched"
+)
 
 // A Decision is a point at which the network could behave in N ways. Choice 0 is
 // what production usually does, and any other is a departure from it.
@@ -19,7 +24,7 @@ type Decision struct {
 // Faults says which failures the network may inject.
 type Faults struct {
 	Resets   bool // a write finds its connection reset
-	Stalls   bool // data is held up for seconds or minutes
+	Stalls   bool // data is held up for seconds or minutes, or a datagram lost
 	Refusals bool // a dial is refused though somebody listens
 }
 
@@ -33,10 +38,24 @@ type Host interface {
 type Network struct {
 	decide func(*sched.Fiber, Decision) int
 	faults Faults
+
+	// mu guards the network and all its sockets. One fiber runs at a time, but a
+	// plain goroutine may close a socket or set a deadline.
+	mu        sync.Mutex
+	hosts     map[string]netip.Addr
+	listeners ports[*listener]
+	receivers ports[*packets]
+	lastPort  uint16
 }
 
 // New returns an empty network. It calls decide on the running fiber, with no
 // lock held, for a choice below the decision's N.
 func New(decide func(*sched.Fiber, Decision) int, faults Faults) *Network {
-	return &Network{decide: decide, faults: faults}
+	return &Network{
+		decide:    decide,
+		faults:    faults,
+		hosts:     map[string]netip.Addr{},
+		listeners: ports[*listener]{},
+		receivers: ports[*packets]{},
+	}
 }

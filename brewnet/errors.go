@@ -1,0 +1,36 @@
+package brewnet
+
+import (
+	"errors"
+	"io"
+	"net"
+)
+
+// errTorn is what a connection gives after a write was cancelled part-way.
+var errTorn = errors.New("an earlier write was cancelled part-way; close the connection")
+
+// describe returns err, which is not nil, as package net would: as it is if it is
+// the end of the input or described already, and otherwise inside op.
+func describe(err error, op net.OpError) error {
+	if _, described := err.(*net.OpError); described || err == io.EOF { //nolint:errorlint // only the outermost counts
+		return err
+	}
+	op.Err = err
+	return &op
+}
+
+// failure describes the error, if any, of op on a socket. The remote address may
+// be nil.
+func failure(op string, local, remote net.Addr, err error) error {
+	if err == nil {
+		return nil
+	}
+	where := net.OpError{Op: op, Source: local, Addr: remote}
+	if remote == nil {
+		where = net.OpError{Op: op, Addr: local}
+	}
+	if local != nil {
+		where.Net = local.Network()
+	}
+	return describe(err, where)
+}

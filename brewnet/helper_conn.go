@@ -1,0 +1,72 @@
+package brewnet
+
+import (
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/brew/brew/internal/poll"
+	"github.com/brew/brew/internal/sched"
+)
+
+// A helpedStream is a [net.Conn] as a [poll.Stream].
+type helpedStream struct {
+	helped
+	conn net.Conn
+	torn bool // a TLS record may be half written; only the writer touches it
+}
+
+func adoptStream(c net.Conn) (poll.Stream, error) {
+	s := &helpedStream{conn: c}
+	return s, s.init(c)
+}
+
+func (s *helpedStream) RemoteAddr() net.Addr { return s.conn.RemoteAddr() }
+
+func (s *helpedStream) Read(f *sched.Fiber, p []byte) (int, error) {
+	return s.do(f, &s.reading, poll.OpRead, func() (int, error) { return s.conn.Read(p) })
+}
+
+func (s *helpedStream) WriteSome(f *sched.Fiber, p []byte) (int, error) {
+	if s.torn {
+		return 0, errTorn
+	}
+	n, err := s.do(f, &s.writing, poll.OpWrite, func() (int, error) {
+		_, s.torn = s.conn.(handshaker) // stands if do unwinds
+		return s.conn.Write(p)
+	})
+	s.torn = false
+	return n, err
+}
+
+func (s *helpedStream) CloseWrite(f *sched.Fiber) error {
+	half, ok := s.conn.(interface{ CloseWrite() error })
+	if !ok {
+		return fmt.Errorf("%w: a %T has no CloseWrite", errors.ErrUnsupported, s.conn)
+	}
+	_, err := s.do(f, &s.writing, poll.OpWrite, func() (int, error) { return 0, half.CloseWrite() })
+	return err
+}
+
+// helpedPackets is a [net.PacketConn] as [poll.Packets].
+type helpedPackets struct {
+	helped
+	conn net.PacketConn
+}
+
+func adoptPackets(c net.PacketConn) (poll.Packets, error) {
+	s := &helpedPackets{conn: c}
+	return s, s.init(c)
+}
+
+func (s *helpedPackets) ReadFrom(f *sched.Fiber, p []byte) (n int, from net.Addr, err error) {
+	n, err = s.do(f, &s.reading, poll.OpReadFrom, func() (n int, err error) {
+		n, from, err = s.conn.ReadFrom(p)
+		return n, err
+	})
+	return n, from, err
+}
+
+func (s *helpedPackets) WriteTo(f *sched.Fiber, p []byte, to net.Addr) (int, error) {
+	return s.do(f, &s.writing, poll.OpWriteTo, func() (int, error) { return s.conn.WriteTo(p, to) })
+}

@@ -1,0 +1,133 @@
+package memnet
+
+import (
+	"bytes"
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"sort"
+	"syscall"
+	"time"
+
+	"github.com/brew/brew/internal/poll"
+	"github.com/brew/brew/internal/sched"
+)
+
+const (
+	maxDatagram  = 65507 // of UDP over IPv4
+	maxDatagrams = 1024  // that a socket holds, however small
+)
+
+// packets is a socket for datagrams. They may overtake one another, and are
+// dropped if nobody listens or has room.
+type packets struct {
+	poll.Endpoint
+	network  *Network
+	address  address
+	incoming transit
+}
+
+// ListenPacket opens a socket for datagrams.
+func (n *Network) ListenPacket(_ *sched.Fiber, network, text string) (poll.Packets, error) {
+	at, err := n.resolve(network, text)
+	if err != nil {
+		return nil, err
+	}
+	return n.bindPackets(network, at, nil)
+}
+
+func (n *Network) bindPackets(network string, at address, remote net.Addr) (s *packets, err error) {
+	s = &packets{network: n}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if s.address, err = n.receivers.vacancy(n, network, at); err != nil {
+		return nil, &net.OpError{Op: "listen", Net: network, Addr: at.on(network), Err: err}
+	}
+	s.Endpoint = poll.Endpoint{Mu: &n.mu, Local: s.address.on(network), Remote: remote}
+	if s.address != (address{}) { // a Unix socket with no name can only send
+		n.receivers[s.address] = s
+	}
+	return s, nil
+}
+
+func (s *packets) ReadFrom(f *sched.Fiber, p []byte) (int, net.Addr, error) {
+	s.Mu.Lock()
+	defer s.Mu.Unlock()
+	for {
+		if err := s.Check(&s.Reading); err != nil {
+			return 0, nil, err
+		}
+		if !s.incoming.empty() && time.Until(s.incoming.nextDue()) <= 0 {
+			datagram := s.incoming.pop()
+			return copy(p, datagram.data), datagram.from.on(s.Local.Network()), nil
+		}
+		s.Wait(f, &s.Reading, poll.OpReadFrom, s.incoming.nextDue())
+	}
+}
+
+func (s *packets) WriteTo(f *sched.Fiber, p []byte, to net.Addr) (int, error) {
+	if to == nil || to.Network() != s.Local.Network() {
+		return 0, syscall.EINVAL
+	}
+	if len(p) > maxDatagram {
+		return 0, os.NewSyscallError("sendto", syscall.EMSGSIZE)
+	}
+	n := s.network
+	destination, err := n.resolve(to.Network(), to.String())
+	if err != nil {
+		return 0, err
+	}
+	due := time.Now().Add(n.delay(f, "a datagram", to))
+	lost := n.loses(f, to)
+
+	s.Mu.Lock()
+	defer s.Mu.Unlock()
+	if err := s.Check(&s.Writing); err != nil {
+		return 0, err
+	}
+	if receiver, ok := n.receivers.find(destination); ok && !lost {
+		receiver.receive(parcel{data: bytes.Clone(p), due: due, from: s.address.specific()})
+	}
+	return len(p), nil
+}
+
+func (s *packets) receive(datagram parcel) {
+	in := &s.incoming
+	stranger := s.Remote != nil && s.Remote.String() != datagram.from.on(s.Local.Network()).String()
+	if stranger || len(in.parcels) == maxDatagrams || in.size+len(datagram.data) > bufferSize {
+		return
+	}
+	place := sort.Search(len(in.parcels), func(i int) bool { return in.parcels[i].due.After(datagram.due) })
+	in.parcels = slices.Insert(in.parcels, place, datagram)
+	in.size += len(datagram.data)
+	s.Reading.Wake(nil)
+}
+
+func (s *packets) Close() error {
+	return s.CloseWith(func() error {
+		delete(s.network.receivers, s.address)
+		s.incoming = transit{}
+		return nil
+	})
+}
+
+// dialed is a datagram socket that has one peer.
+type dialed struct{ *packets }
+
+func (n *Network) dialPackets(network string, to address) (poll.Stream, error) {
+	var from address
+	if !isUnix(network) {
+		from.ip = loopback
+	}
+	s, err := n.bindPackets(network, from, to.on(network))
+	return dialed{s}, err
+}
+
+func (s dialed) Read(f *sched.Fiber, p []byte) (int, error) {
+	n, _, err := s.ReadFrom(f, p)
+	return n, err
+}
+
+func (s dialed) WriteSome(f *sched.Fiber, p []byte) (int, error) { return s.WriteTo(f, p, s.Remote) }
+func (s dialed) CloseWrite(*sched.Fiber) error                   { return errors.ErrUnsupported }

@@ -1,0 +1,64 @@
+package memnet
+
+import "time"
+
+// bufferSize is how many bytes may be on their way to a socket or unread in it.
+const bufferSize = 256 << 10
+
+// A parcel is the data of one write.
+type parcel struct {
+	data []byte
+	due  time.Time
+	from address // of a datagram
+}
+
+// transit holds what has been sent to one socket, in order of arrival.
+type transit struct {
+	parcels []parcel
+	size    int
+}
+
+func (t *transit) empty() bool { return len(t.parcels) == 0 }
+
+// nextDue returns when the first parcel arrives, or zero if there is none.
+func (t *transit) nextDue() time.Time {
+	if t.empty() {
+		return time.Time{}
+	}
+	return t.parcels[0].due
+}
+
+// arrived returns how many bytes, up to limit, can be read now.
+func (t *transit) arrived(limit int) (n int) {
+	now := time.Now()
+	for _, p := range t.parcels {
+		if n >= limit || p.due.After(now) {
+			break
+		}
+		n += len(p.data)
+	}
+	return min(n, limit)
+}
+
+// pop removes the first parcel.
+func (t *transit) pop() parcel {
+	first := t.parcels[0]
+	t.parcels[0] = parcel{}
+	t.parcels = t.parcels[1:]
+	t.size -= len(first.data)
+	return first
+}
+
+// fill moves len(p) bytes, which have arrived, into p.
+func (t *transit) fill(p []byte) {
+	for len(p) > 0 {
+		first := &t.parcels[0]
+		n := copy(p, first.data)
+		p = p[n:]
+		first.data = first.data[n:]
+		t.size -= n
+		if len(first.data) == 0 {
+			t.pop()
+		}
+	}
+}
