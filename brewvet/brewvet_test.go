@@ -13,7 +13,8 @@ import (
 func TestRules(t *testing.T) {
 	var patterns []string
 	for _, name := range []string{
-		"escape", "wrongfiber", "freeze", "nopark", "earlycleanup", "swallow", "unsynced", "ignore", "manual",
+		"escape", "wrongfiber", "freeze", "nopark", "earlycleanup", "swallow", "unsynced",
+		"sockets", "ignore", "manual",
 	} {
 		patterns = append(patterns, "./brewvet/testdata/"+name)
 	}

@@ -66,7 +66,7 @@ func (p *program) handovers() []ast.Expr {
 				found = append(found, call.Args...)
 			default:
 				for _, t := range s.targets {
-					if arg, ok := t.at.(ast.Expr); ok && t.at != s.cur.Node() && t.manner.has(onChild|onGoroutine) {
+					if arg, ok := t.at.(ast.Expr); ok && t.at != s.cur.Node() && !t.captured && t.manner.has(onChild|onGoroutine) {
 						found = append(found, arg)
 					}
 				}

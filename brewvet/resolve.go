@@ -82,7 +82,7 @@ func (r resolver) literal(fn *function, name string) []target {
 	found[0].body = r.dependOn(fn)
 	for _, u := range fn.summary.Uses {
 		if u.outer != nil && !r.shared {
-			found = append(found, target{param: u.outer, method: u.Method, manner: u.Manner})
+			found = append(found, target{param: u.outer, method: u.Method, captured: true, manner: u.Manner})
 		}
 	}
 	return found

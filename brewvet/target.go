@@ -21,8 +21,9 @@ type target struct {
 	unknown bool // its code could not be found
 
 	// Set when it is a parameter, or a method of one.
-	param  *types.Var
-	method string
+	param    *types.Var
+	method   string
+	captured bool // by a closure, which is what at refers to
 }
 
 // from gives the target as seen from one call earlier.
@@ -159,8 +160,8 @@ func isChan(t types.Type) bool {
 	return false
 }
 
-// hasRoom reports whether ch is a local channel that is handed to nobody and
-// has a slot for each of its sends, none of which is in a loop.
+// hasRoom reports whether ch is a local channel that no other function can
+// send on and that has a slot for each of its sends, none of which is in a loop.
 func (p *program) hasRoom(ch ast.Expr) bool {
 	v := p.variable(ch)
 	if v == nil || v.Kind() != types.LocalVar || !p.callsBuiltin(p.onlyValue(v), "make") {
@@ -174,6 +175,10 @@ func (p *program) hasRoom(ch ast.Expr) bool {
 	for _, mention := range p.mentions[v] {
 		switch mention.ParentEdgeKind() {
 		case edge.UnaryExpr_X, edge.RangeStmt_X:
+		case edge.CallExpr_Args:
+			if !p.passedToReceive(mention) {
+				return false
+			}
 		case edge.SendStmt_Chan:
 			room--
 			for loop := range mention.Enclosing((*ast.ForStmt)(nil), (*ast.RangeStmt)(nil)) {
@@ -186,4 +191,14 @@ func (p *program) hasRoom(ch ast.Expr) bool {
 		}
 	}
 	return room >= 0
+}
+
+// passedToReceive reports whether the argument at cur becomes a receive-only channel.
+func (p *program) passedToReceive(cur inspector.Cursor) bool {
+	sig, ok := p.info.TypeOf(cur.Parent().Node().(*ast.CallExpr).Fun).(*types.Signature)
+	if !ok || cur.ParentEdgeIndex() >= sig.Params().Len() {
+		return false
+	}
+	ch, ok := sig.Params().At(cur.ParentEdgeIndex()).Type().Underlying().(*types.Chan)
+	return ok && ch.Dir() == types.RecvOnly
 }

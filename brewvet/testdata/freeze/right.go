@@ -53,6 +53,7 @@ func channelsThatNeverWait(f *fibers.Fiber, ch chan int) {
 	close(ch)
 	result := make(chan error, 1)
 	go func() { <-result }()
+	go helpers.First(result)
 	result <- nil
 }
 

@@ -58,7 +58,7 @@ func buffersThatCanFill(f *fibers.Fiber) {
 	twice <- 1 // want `a channel send blocks`
 	twice <- 2 // want `a channel send blocks`
 	shared := make(chan int, 1)
-	go helpers.First(shared)
+	go func(ch chan int) { ch <- 1 }(shared)
 	shared <- 1 // want `a channel send blocks`
 }
 

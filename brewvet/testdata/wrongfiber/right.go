@@ -36,3 +36,10 @@ func sameFiberCallbacks[T any](f *Fiber, mu *Mutex[T], ready Event[T], items []T
 	helpers.Twice(f, func(*Fiber) { f.Yield() })
 	_ = slices.IndexFunc(items, func(T) bool { return f.Cause() != nil })
 }
+
+func startsAParameter(f *Fiber, body func(*Fiber) error) error {
+	return f.Scope(func() error {
+		f.Brew(body)
+		return nil
+	})
+}
