@@ -3,6 +3,8 @@ package sched
 import (
 	"errors"
 	"math/rand/v2"
+	"reflect"
+	"runtime"
 	"time"
 )
 
@@ -17,11 +19,10 @@ type Driver interface {
 	// Stopped is the last thing that a worker does.
 	Stopped(w *Worker)
 	// Schedule is called between turns. It returns when w is to go on, with a
-	// fiber in its run queue. No mail is delivered and no timer fired but by
-	// the driver, except that [Fiber.CatchUp] fires those that are due.
+	// fiber in its run queue. No mail lands and no timer fires but by the
+	// driver, except that [Fiber.CatchUp] fires those that are due.
 	Schedule(w *Worker)
-	// Step is called as f begins op. In production, all mail posted so far
-	// would be delivered now.
+	// Step is called as f begins op. Mail that has landed is delivered next.
 	Step(f *Fiber, op string)
 	// Posted receives mail for w, which may have stopped.
 	Posted(w *Worker, m Mail)
@@ -46,23 +47,21 @@ func (w *Waiter) Pick(n int) int {
 	return rand.IntN(n)
 }
 
+// MaxOverdueTurns is how many turns a busy worker may take before it notices that
+// a timer is due.
+const MaxOverdueTurns = maxChoreTurns
+
 // A Timer is a driver's view of a timer, until it fires or is stopped.
 type Timer struct{ t *timer }
-
-// ID identifies the timer among all that its worker ever arms.
-func (t Timer) ID() uint64 { return t.t.seq }
 
 // Due returns when the timer should fire, as a time since the run began.
 func (t Timer) Due() time.Duration { return time.Duration(t.t.when) }
 
-// Now returns the time since the run began.
-func (w *Worker) Now() time.Duration { return time.Duration(w.now()) }
-
-// Index returns how many workers of the run were started before w.
-func (w *Worker) Index() int { return w.index }
-
-// Current returns the fiber whose turn it is, or nil.
-func (w *Worker) Current() *Fiber { return w.current }
+// IsDeadline reports whether the timer cancels a scope, and does not wake a fiber.
+func (t Timer) IsDeadline() bool {
+	_, ok := t.t.owner.(*Scope)
+	return ok
+}
 
 // NextTimer returns the earliest timer of w.
 func (w *Worker) NextTimer() (Timer, bool) {
@@ -75,9 +74,100 @@ func (w *Worker) NextTimer() (Timer, bool) {
 // FireTimers fires the timers that are due at now, in order.
 func (w *Worker) FireTimers(now time.Duration) { w.fireTimers(int64(now)) }
 
-// AppendRunnable appends the run queue to fibers.
-func (w *Worker) AppendRunnable(fibers []*Fiber) []*Fiber {
-	for f := w.head; f != nil; f = f.next {
+// A MailKind says what a plain goroutine's mail is about.
+type MailKind uint8
+
+// The kinds of mail.
+const (
+	Woken        MailKind = iota // a wait has been claimed
+	Canceled                     // a Canceler has been called
+	ContextEnded                 // a context that the worker follows
+	JobEnded                     // a Blocking function
+)
+
+// jobMail is a [job] of any type.
+type jobMail interface{ caller() *Fiber }
+
+func (j *job[T]) caller() *Fiber { return j.fiber }
+
+// KindOf returns the kind of m, if a plain goroutine posted it.
+func KindOf(m Mail) MailKind {
+	switch m.(type) {
+	case *remote:
+		return Canceled
+	case *task:
+		return ContextEnded
+	case jobMail:
+		return JobEnded
+	}
+	return Woken
+}
+
+// Caller returns the fiber whose Blocking function m is the end of, or nil.
+func Caller(m Mail) *Fiber {
+	if j, ok := m.(jobMail); ok {
+		return j.caller()
+	}
+	return nil
+}
+
+// Task returns mail that calls do.
+func Task(do func()) Mail { return &task{do: do} }
+
+// Land puts m in the mailbox of w, where production would have put it at once.
+func (w *Worker) Land(m Mail) {
+	box := &w.mailbox
+	box.mu.Lock()
+	defer box.mu.Unlock()
+	if !box.closed {
+		box.items = append(box.items, m)
+		w.alerts.Or(alertMail)
+	}
+}
+
+// HasMail reports whether anything is in the mailbox of w.
+func (w *Worker) HasMail() bool { return w.alerts.Load()&alertMail != 0 }
+
+// ReadMail delivers what is in the mailbox of w.
+func (w *Worker) ReadMail() { w.readMail() }
+
+// Index returns how many workers of the run were started before w.
+func (w *Worker) Index() int { return w.index }
+
+// Stacks returns how many goroutines w has made for its fibers.
+func (w *Worker) Stacks() int { return 0 }
+
+// IsWorkerFrame reports whether a frame is the foot of one of a worker's stacks.
+func IsWorkerFrame(frame runtime.Frame) bool {
+	is := func(method any) bool {
+		return frame.Function == runtime.FuncForPC(reflect.ValueOf(method).Pointer()).Name()
+	}
+	return is((*strand).main) || is((*Worker).serve)
+}
+
+// Bubble names the testing/synctest bubble of the calling goroutine.
+func Bubble() string { return currentBubble() }
+
+// Canceled reports whether f has ended cancelled.
+func (f *Fiber) Canceled() bool { return f.state == canceled }
+
+// Runner returns the fiber that runs the body of f: another, if f is on a thread.
+func (f *Fiber) Runner() *Fiber {
+	if f.extra != nil && f.extra.thread != nil {
+		return f.extra.thread.Root()
+	}
+	return f
+}
+
+// WaitsForLock reports whether f, which is parked, waits for something [Held].
+func (f *Fiber) WaitsForLock() bool {
+	_, held := f.Waiter().Subject.(Held)
+	return held
+}
+
+// AppendRunnable appends the run queue to fibers, until that has limit of them.
+func (w *Worker) AppendRunnable(fibers []*Fiber, limit int) []*Fiber {
+	for f := w.head; f != nil && len(fibers) < limit; f = f.next {
 		fibers = append(fibers, f)
 	}
 	return fibers

@@ -1,0 +1,80 @@
+package brewtest
+
+import (
+	"log/slog"
+
+	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/sim"
+)
+
+const defaultSchedules = 200
+
+// An Option configures [Run], [Explore] or [Search].
+type Option func(*config)
+
+type config struct {
+	plan       sim.Plan
+	schedules  int // 0 if not given
+	seed       uint64
+	token      *string
+	exhaustive bool
+	bound      int
+}
+
+// Schedules sets how many schedules to try. The default is 200, or with
+// [Exhaustive] as many as there are.
+func Schedules(n int) Option {
+	sched.NeedAtLeast("Schedules", "number", n, 1)
+	return func(c *config) { c.schedules = n }
+}
+
+// Seed sets which schedules are tried. The default is 1.
+func Seed(seed uint64) Option { return func(c *config) { c.seed = seed } }
+
+// MaxSteps sets after how many steps a schedule fails with [ErrStepLimit]. Each
+// call that takes a fiber is a step, and so is each turn. The default is 1,000,000.
+func MaxSteps(n int) Option {
+	sched.NeedAtLeast("MaxSteps", "limit", n, 1)
+	return func(c *config) { c.plan.MaxSteps = n }
+}
+
+// Replay runs only the schedule of a token, which includes the options that it
+// depends on. Unless the program fails just as it did before, the failure is
+// [ErrDiverged]. A damaged token is a failure too.
+//
+// Setting the environment variable BREW_REPLAY to a token does the same, for the
+// call that made it.
+func Replay(token string) Option { return func(c *config) { c.token = &token } }
+
+// AnyOrder also shuffles each worker's run queue, which in production is first
+// in, first out. A failure then shows that the program relies on that order.
+func AnyOrder() Option { return func(c *config) { c.plan.AnyOrder = true } }
+
+// Exhaustive tries every schedule that has at most so many departures from
+// production order, in place of random ones, and logs whether it covered them all.
+// Their number grows about as steps to the power of departures.
+func Exhaustive(departures int) Option {
+	sched.NeedAtLeast("Exhaustive", "number of departures", departures, 0)
+	return func(c *config) {
+		c.exhaustive = true
+		c.bound = departures
+	}
+}
+
+// CancelAnywhere lets a schedule cancel main at any one step, to show that cleanup
+// is right wherever a cancel lands. It is then no failure for main to end
+// cancelled; check the cleanup with [Errorf]. With Exhaustive(1), every step is tried.
+func CancelAnywhere() Option { return func(c *config) { c.plan.Cancel = true } }
+
+// Resets lets a schedule reset a connection of the in-memory network.
+func Resets() Option { return func(c *config) { c.plan.Faults.Resets = true } }
+
+// Stalls lets a schedule hold a connection's data up for seconds or minutes.
+func Stalls() Option { return func(c *config) { c.plan.Faults.Stalls = true } }
+
+// RefusedDials lets a schedule refuse a dial, though somebody is listening.
+func RefusedDials() Option { return func(c *config) { c.plan.Faults.Refusals = true } }
+
+// Logger sets where brew logs, in every schedule. By default [Run] logs to
+// [slog.Default], and a search only shows the records of the schedule that failed.
+func Logger(logger *slog.Logger) Option { return func(c *config) { c.plan.Logger = logger } }

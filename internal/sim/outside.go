@@ -1,0 +1,241 @@
+package sim
+
+// What reaches the workers from outside: mail from plain goroutines, and time.
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+// patience is how long everything must wait for it to be a deadlock.
+const patience = 366 * 24 * time.Hour
+
+// A letter is mail and its address.
+type letter struct {
+	to   *sched.Worker
+	mail sched.Mail
+}
+
+func (l letter) land() { l.to.Land(l.mail) }
+
+func compareLetters(a, b letter) int {
+	return cmp.Or(cmp.Compare(a.to.Index(), b.to.Index()), cmp.Compare(a.mail.Key(), b.mail.Key()))
+}
+
+// outside is the part of a simulation that goroutines reach without the baton.
+type outside struct {
+	bell chan struct{} // ends the conductor's idle wait
+
+	mu      sync.Mutex
+	workers map[*sched.Worker]*worker
+	letters []letter
+	waiting []*worker // have come for the baton since the conductor last looked
+}
+
+func (o *outside) ring() {
+	select {
+	case o.bell <- struct{}{}:
+	default:
+	}
+}
+
+func (o *outside) enlist(w *worker) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.workers == nil {
+		o.workers = map[*sched.Worker]*worker{}
+	}
+	o.workers[w.core] = w
+}
+
+func (o *outside) dismiss(w *worker) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.workers, w.core)
+}
+
+// checkIn is called by a worker that is new, or back from blocking.
+func (o *outside) checkIn(core *sched.Worker) *worker {
+	defer o.ring()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	w := o.workers[core]
+	o.waiting = append(o.waiting, w)
+	return w
+}
+
+func (o *outside) post(l letter) {
+	defer o.ring()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.letters = append(o.letters, l)
+}
+
+func (o *outside) take() (letters []letter, waiting []*worker) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	letters, o.letters = o.letters, nil
+	waiting, o.waiting = o.waiting, nil
+	return letters, waiting
+}
+
+// Posted implements [sched.Driver]. What a worker posts lands at once, as in
+// production: it is the order of the workers that varies.
+func (s *simulation) Posted(to *sched.Worker, m sched.Mail) {
+	if sched.KindOf(m) != sched.JobEnded && calledOnWorker() {
+		to.Land(m)
+		s.outside.ring() // in case the sender is running without the baton
+	} else {
+		s.outside.post(letter{to, m})
+	}
+}
+
+// gather brings the line up to date, while everything else is blocked.
+func (s *simulation) gather() {
+	letters, waiting := s.outside.take()
+	slices.SortFunc(waiting, func(a, b *worker) int { return cmp.Compare(a.id, b.id) })
+	for _, w := range waiting {
+		if w.blocked {
+			w.blocked = false
+			s.enable(w)
+		}
+	}
+	if w := s.holder.Swap(nil); w != nil {
+		// A fiber is blocking its worker, which does not stop the others.
+		s.disable(w)
+		w.blocked = true
+		s.crowded = true
+	}
+	s.admitDue()
+	s.sortOut(letters)
+	s.enableThoseWithMail()
+}
+
+// sortOut turns what plain goroutines have posted into arrivals.
+func (s *simulation) sortOut(letters []letter) {
+	// Nothing can follow from the end of a context or of a Blocking function
+	// until its mail lands, so those may land in any order. Others are the
+	// effects of a user's goroutines, and keep the order that they came in.
+	var ordered, free []letter
+	for _, l := range letters {
+		if kind := sched.KindOf(l.mail); kind == sched.ContextEnded || kind == sched.JobEnded {
+			free = append(free, l)
+		} else {
+			ordered = append(ordered, l)
+		}
+	}
+	slices.SortFunc(free, compareLetters)
+	s.behind = append(s.behind, free...)
+
+	urgent := 0
+	unseen := slices.SortedStableFunc(slices.Values(ordered), compareLetters)
+	for _, l := range ordered {
+		i := s.observe(len(unseen), max(0, slices.Index(unseen, l)))
+		s.queued = append(s.queued, unseen[i])
+		if sched.KindOf(unseen[i].mail) == sched.Canceled {
+			urgent = len(s.queued) // a fiber may count on it at its next park
+		}
+		unseen = slices.Delete(unseen, i, i+1)
+	}
+	s.landQueued(urgent)
+}
+
+// landQueued lands the first n letters of the queue.
+func (s *simulation) landQueued(n int) {
+	for _, l := range s.queued[:n] {
+		l.land()
+	}
+	s.queued = slices.Delete(s.queued, 0, n)
+	switch {
+	case len(s.queued) > 0 && s.wakes == nil:
+		s.wakes = &actor{words: words{noun: "a wake-up from a plain goroutine"}}
+		s.arrive(s.wakes, false)
+	case len(s.queued) == 0 && s.wakes != nil:
+		s.leaveLine(slices.Index(s.line, s.wakes))
+		s.wakes = nil
+	}
+	if len(s.queued) > 0 {
+		return
+	}
+	for _, l := range s.behind {
+		a := &actor{letter: l}
+		if s.tracing() {
+			a.words = s.tracer.describeMail(l)
+		}
+		s.arrive(a, sched.KindOf(l.mail) == sched.ContextEnded)
+	}
+	s.behind = nil
+}
+
+// admitDue admits the late arrivals whose time has come, and sends an alarm to
+// each worker that has a timer due.
+func (s *simulation) admitDue() {
+	s.late = slices.DeleteFunc(s.late, func(a *actor) bool {
+		if a.due <= s.now {
+			s.admit(a)
+		}
+		return a.due <= s.now
+	})
+	for _, w := range s.workers {
+		if t, ok := w.nextTimer(); ok && t.Due() <= s.now {
+			s.sendAlarm(w, t)
+		}
+	}
+}
+
+// nextTimer returns the timer that w next needs an alarm for.
+func (w *worker) nextTimer() (sched.Timer, bool) {
+	if w.blocked || w.alarmed {
+		return sched.Timer{}, false
+	}
+	return w.core.NextTimer()
+}
+
+// sendAlarm has w fire its timers. As in production it is the alarm that is late,
+// so the timers of one worker keep their order.
+func (s *simulation) sendAlarm(w *worker, t sched.Timer) {
+	w.alarmed = true
+	w.overdue = 0
+	alarm := &actor{letter: letter{w.core, sched.Task(func() {
+		w.alarmed = false
+		w.core.FireTimers(s.now)
+	})}}
+	if s.tracing() {
+		alarm.words = s.tracer.timers[t]
+	}
+	s.arrive(alarm, true)
+}
+
+// idle lets time pass until something happens, and reports whether anything did.
+func (s *simulation) idle() bool {
+	wait, expected := patience, false
+	expect := func(due time.Duration) {
+		if due-s.now <= wait {
+			wait, expected = due-s.now, true
+		}
+	}
+	for _, a := range s.late {
+		expect(a.due)
+	}
+	for _, w := range s.workers {
+		if t, ok := w.nextTimer(); ok {
+			expect(t.Due())
+		}
+	}
+
+	before := s.now
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-s.outside.bell:
+		s.now = time.Since(s.epoch)
+		return true
+	case <-timer.C:
+		s.now = time.Since(s.epoch)
+		return expected && s.now > before // the bubble's clock stops in 2262
+	}
+}

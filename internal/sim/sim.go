@@ -1,0 +1,321 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/metrics"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/memnet"
+	"github.com/brew/brew/internal/sched"
+)
+
+// The errors that package brewtest exports and documents.
+var (
+	ErrDeadlock  = errors.New("brewtest: deadlock")
+	ErrStepLimit = errors.New("brewtest: step limit reached")
+	ErrLeak      = errors.New("brewtest: goroutines left behind")
+)
+
+// ErrGoexit ends a run in which a fiber called runtime.Goexit, as t.Fatal does.
+var ErrGoexit = errors.New("a fiber called runtime.Goexit")
+
+var errInjected = errors.New("brewtest: cancelled by CancelAnywhere")
+
+// Rules say which decisions a run has, and when it is given up.
+type Rules struct {
+	MaxSteps int
+	AnyOrder bool
+	Cancel   bool // the root may be cancelled at any step
+	Faults   memnet.Faults
+}
+
+// A Plan is a program, and how to run it.
+type Plan struct {
+	Rules
+	Main   func(*brew.Fiber) error
+	Logger *slog.Logger // nil means that log records go only to the trace
+	Traced bool
+
+	listOpen bool // fill in Result.open
+}
+
+// A Result is what came of one run.
+type Result struct {
+	Err        error
+	Departures []Departure // in the order made
+	Trace      *Trace      // if the plan asked for one
+	Goexit     bool        // a fiber called runtime.Goexit
+
+	counts [kinds]int // of decisions
+	open   []Decision // those after the last departure
+	digest uint64     // of the operations and decisions, in order
+}
+
+func (r *Result) mix(x uint64) { r.digest = (r.digest ^ x) * 0x100000001b3 }
+
+// Fingerprint sums up what the run did and how it ended.
+func (r *Result) Fingerprint() uint32 { return uint32(scramble(r.digest + uint64(r.verdict()))) }
+
+// A verdict is the way in which a run ended.
+type verdict uint8
+
+const (
+	passed verdict = iota
+	failed
+	panicked
+	deadlocked
+	overran
+	leaked
+)
+
+func (r *Result) verdict() verdict {
+	_, isPanic := errors.AsType[*brew.PanicError](r.Err)
+	switch {
+	case r.Err == nil:
+		return passed
+	case errors.Is(r.Err, ErrDeadlock):
+		return deadlocked
+	case errors.Is(r.Err, ErrStepLimit):
+		return overran
+	case errors.Is(r.Err, ErrLeak):
+		return leaked
+	case isPanic:
+		return panicked
+	}
+	return failed
+}
+
+// A simulation is one run in progress.
+type simulation struct {
+	plan     Plan
+	strategy Strategy
+	result   Result
+	tracer   *tracer // nil unless the plan is traced
+
+	holder  atomic.Pointer[worker] // of the baton; nil while it changes hands
+	first   *worker
+	workers []*worker // the live ones, oldest first
+	line    []*actor
+	streak  int // how often in a row the front of the line has passed others over
+	lastID  uint64
+	ids     []uint64       // scratch
+	fibers  []*sched.Fiber // scratch
+
+	outside outside
+	late    []*actor // arrivals that are not yet in line
+	wakes   *actor   // stands in line for queued, if that is not empty
+	queued  []letter // from plain goroutines, in order
+	behind  []letter // kept back until queued is empty
+	network *memnet.Network
+
+	epoch time.Time
+	now   time.Duration
+	steps int
+
+	census   [1]metrics.Sample // how many goroutines the process has ever had
+	expected uint64            // what it reads if they are all accounted for
+	crowded  bool              // there may be plain goroutines
+
+	canceled bool  // the root has been, by the schedule
+	halt     error // why the run must be taken down
+	dying    bool  // it is being taken down
+	ending   atomic.Pointer[ending]
+}
+
+// An ending is how brew.Run ended.
+type ending struct {
+	err    error
+	goexit bool
+}
+
+// Run runs the plan once, with the decisions of strategy.
+func Run(t *testing.T, plan Plan, strategy Strategy) *Result {
+	s := &simulation{plan: plan, strategy: strategy}
+	s.inBubble(t)
+	if s.tracer != nil {
+		s.result.Trace = s.tracer.finish()
+	}
+	return &s.result
+}
+
+func (s *simulation) inBubble(t *testing.T) {
+	var bubble string
+	conducted := false
+	defer func() {
+		if !conducted {
+			return
+		}
+		// All that synctest can object to by now is goroutines that remain.
+		if recover() != nil && s.result.Err == nil {
+			s.result.Err = leakError(bubble)
+		}
+	}()
+	synctest.Test(t, func(*testing.T) {
+		if s.plan.Traced {
+			s.tracer = newTracer(s)
+			bubble = sched.Bubble()
+		}
+		s.conduct()
+		conducted = true
+	})
+}
+
+// conduct starts the program, and keeps it going until it has ended.
+func (s *simulation) conduct() {
+	s.epoch = time.Now()
+	s.outside.bell = make(chan struct{}, 1)
+	s.census[0].Name = "/sched/goroutines-created:goroutines"
+	s.expected = s.goroutinesCreated() + 1
+	go s.runMain()
+
+	for {
+		synctest.Wait()
+		if end := s.ending.Load(); end != nil {
+			s.conclude(end)
+			return
+		}
+		s.gather()
+		switch {
+		case s.halt != nil && !s.dying:
+			s.takeDown()
+		case len(s.line) > 0:
+			s.pick().hand()
+		case s.idle():
+		case s.dying:
+			return // something that is not a fiber will never end
+		default:
+			s.halt = ErrDeadlock
+		}
+	}
+}
+
+func (s *simulation) runMain() {
+	end := &ending{goexit: true}
+	defer func() {
+		if v := recover(); v != nil {
+			end = &ending{err: v.(error)} // brew.Run panics with nothing else
+		}
+		s.ending.Store(end)
+	}()
+	configure := func(c *sched.Config) {
+		c.Driver = s
+		c.Logger = s.logger()
+	}
+	end.err = brew.Run(context.Background(), s.plan.Main, configure)
+	end.goexit = false
+}
+
+func (s *simulation) logger() *slog.Logger {
+	logger := s.plan.Logger
+	if logger == nil {
+		logger = discard
+	}
+	if s.tracer == nil {
+		return logger
+	}
+	return slog.New(slog.NewMultiHandler(logger.Handler(), s.tracer.logHandler()))
+}
+
+var discard = slog.New(slog.DiscardHandler)
+
+func (s *simulation) conclude(end *ending) {
+	s.result.mix(uint64(s.now))
+	s.result.Goexit = end.goexit
+	switch {
+	case s.dying:
+	case end.goexit:
+		s.fail(ErrGoexit)
+	case s.canceled && s.first.core.Root().Canceled() && errors.Is(end.err, errInjected):
+	default:
+		s.fail(end.err)
+	}
+}
+
+// fail records err as the run's failure, unless it has one.
+func (s *simulation) fail(err error) {
+	if s.result.Err == nil {
+		s.result.Err = err
+	}
+}
+
+// Fail makes err the failure of the run that f is in, unless it has one. It
+// reports false if f is not being simulated.
+func Fail(f *sched.Fiber, err error) bool {
+	s, ok := f.Driver().(*simulation)
+	if ok {
+		s.enter(f.Worker())
+		if s.tracing() {
+			s.tracer.add(Failed, f, "reports: "+firstLine(err), callerSite())
+		}
+		s.fail(err)
+	}
+	return ok
+}
+
+func (s *simulation) goroutinesCreated() uint64 {
+	metrics.Read(s.census[:])
+	return s.census[0].Value.Uint64()
+}
+
+// alone reports whether w, which holds the baton, is sure that nothing else in
+// the bubble can be running. The count is that of the whole process, so other
+// tests can make it err, but only on the slow side.
+func (s *simulation) alone(w *worker) bool {
+	if !s.crowded {
+		stacks := w.core.Stacks()
+		s.expected += uint64(stacks - w.stacks)
+		w.stacks = stacks
+		s.crowded = s.goroutinesCreated() != s.expected
+	}
+	return !s.crowded
+}
+
+// takeDown explains why the run cannot go on, and then has every fiber end.
+func (s *simulation) takeDown() {
+	stuck := s.survey()
+	if errors.Is(s.halt, ErrStepLimit) {
+		s.fail(fmt.Errorf("%w after %d steps: if the program needs more, raise MaxSteps; "+
+			"a loop that never waits stops the virtual clock\n%s", s.halt, s.plan.MaxSteps, stuck))
+	} else {
+		s.fail(fmt.Errorf("%w: every fiber is waiting\n%s", s.halt, stuck))
+	}
+	s.dying = true
+	s.steps = 0
+	s.line = slices.Concat(s.line, s.late)
+	s.late = nil
+	for _, w := range s.workers {
+		s.enable(w)
+	}
+}
+
+// Network returns the run's in-memory network.
+func (s *simulation) Network() *memnet.Network {
+	if s.network == nil {
+		s.network = memnet.New(s.decideForNetwork, s.plan.Faults)
+	}
+	return s.network
+}
+
+func (s *simulation) decideForNetwork(f *sched.Fiber, d memnet.Decision) int {
+	w := s.enter(f.Worker())
+	kind := Network
+	if d.Fault {
+		kind = Fault
+	}
+	choice := s.decide(kind, d.N, nil)
+	if choice != 0 && s.tracing() {
+		s.tracer.depart(f, "%s, in %s", d.Describe(choice), w.doing)
+	}
+	return choice
+}
+
+// tracing reports whether to add to the trace, which ends at the failure.
+func (s *simulation) tracing() bool { return s.tracer != nil && s.result.Err == nil }

@@ -1,0 +1,278 @@
+package sim
+
+import (
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+// keptEvents is how many events a trace keeps, and how many departures and logs.
+const keptEvents = 1000
+
+// A Trace is the story of a run, up to its failure.
+type Trace struct {
+	Events     []Event // the last ones
+	Dropped    int     // how many came before those
+	Departures []Event // the first ones
+	Logs       []string
+}
+
+// A Lane stands for a fiber.
+type Lane struct {
+	Name   string // unique in the run
+	Worker int
+	Number int // in order of appearance
+}
+
+// An EventKind says what an event is.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	Began    EventKind = iota // a turn
+	Stepped                   // into an operation
+	Parked                    // in an operation
+	Ended                     // a fiber
+	Failed                    // as Ended, with an error or a panic
+	Departed                  // from production order
+)
+
+// An Event is one thing that happened.
+type Event struct {
+	Kind EventKind
+	At   time.Duration
+	Lane *Lane
+	Text string
+	Site string // may be empty
+
+	Number int // of a departure, from 1
+}
+
+// A phrase is an operation that a fiber has begun.
+type phrase struct {
+	fiber    *sched.Fiber
+	lane     *Lane
+	op, site string
+}
+
+func (p phrase) String() string { return p.lane.Name + "'s " + p.op + at(p.site) }
+
+func at(site string) string {
+	if site == "" {
+		return ""
+	}
+	return " at " + site
+}
+
+// words describe an actor.
+type words struct {
+	fiber      *sched.Fiber // that it concerns; may be nil
+	noun, verb string
+}
+
+// A tracer writes the trace of a simulation.
+type tracer struct {
+	s      *simulation
+	trace  Trace
+	lanes  map[*sched.Fiber]*Lane
+	names  map[string]int // how many fibers have had each
+	timers map[sched.Timer]words
+
+	departures int
+
+	logMu sync.Mutex // guards trace.Logs
+}
+
+func newTracer(s *simulation) *tracer {
+	return &tracer{s: s, lanes: map[*sched.Fiber]*Lane{}, names: map[string]int{}, timers: map[sched.Timer]words{}}
+}
+
+func (tr *tracer) finish() *Trace {
+	tr.logMu.Lock()
+	defer tr.logMu.Unlock()
+	tr.keepLast()
+	trace := tr.trace
+	return &trace
+}
+
+func (tr *tracer) keepLast() {
+	if excess := len(tr.trace.Events) - keptEvents; excess > 0 {
+		tr.trace.Events = append(tr.trace.Events[:0], tr.trace.Events[excess:]...)
+		tr.trace.Dropped += excess
+	}
+}
+
+func (tr *tracer) add(kind EventKind, f *sched.Fiber, text, site string) Event {
+	if len(tr.trace.Events) == 2*keptEvents {
+		tr.keepLast()
+	}
+	e := Event{Kind: kind, At: tr.s.now, Lane: tr.lane(f), Text: text, Site: site}
+	if kind == Departed {
+		tr.departures++
+		e.Number = tr.departures
+	}
+	tr.trace.Events = append(tr.trace.Events, e)
+	return e
+}
+
+func (tr *tracer) name(f *sched.Fiber) string { return tr.lane(f).Name }
+
+func (tr *tracer) lane(f *sched.Fiber) *Lane {
+	if f == nil {
+		f = tr.s.first.core.Root()
+	}
+	if lane, ok := tr.lanes[f]; ok {
+		return lane
+	}
+	name := f.Name()
+	if f == tr.s.first.core.Root() {
+		name = "main"
+	} else if _, function, ok := strings.Cut(name, "."); ok && !f.Named() {
+		name = function
+	}
+	tr.names[name]++
+	if n := tr.names[name]; n > 1 {
+		name += "#" + strconv.Itoa(n)
+	}
+	lane := &Lane{Name: name, Worker: f.Worker().Index(), Number: len(tr.lanes)}
+	tr.lanes[f] = lane
+	return lane
+}
+
+// approach notes that f is about to begin op, if the schedule lets it.
+func (tr *tracer) approach(w *worker, f *sched.Fiber, op string) {
+	w.doing = phrase{f, tr.lane(f), op, callerSite()}
+}
+
+func (tr *tracer) step(w *worker) { tr.add(Stepped, w.doing.fiber, w.doing.op, w.doing.site) }
+
+func (tr *tracer) beginTurn(w *worker) {
+	f := w.core.Runnable()
+	w.turn = f
+	w.doing = phrase{fiber: f, lane: tr.lane(f), op: "turn"}
+	if status := f.Status(); status.State == sched.Unstarted {
+		tr.add(Began, f, "starts", "")
+	} else if status.Cause != nil {
+		tr.add(Began, f, "resumes, cancelled", "")
+	} else {
+		tr.add(Began, f, "resumes", "")
+	}
+}
+
+func (tr *tracer) endTurn(w *worker) {
+	f := w.turn
+	w.turn = nil
+	switch {
+	case f == nil:
+	case !f.Ended():
+		tr.parked(f)
+	case f.Canceled():
+		tr.add(Ended, f, "ends, cancelled", "")
+	case f.Err() != nil:
+		tr.add(Failed, f, "fails: "+firstLine(f.Err()), "")
+	default:
+		tr.add(Ended, f, "ends", "")
+	}
+}
+
+// parked notes what f waits for, in place of the step that led to it.
+func (tr *tracer) parked(f *sched.Fiber) {
+	status := f.Status()
+	if status.State != sched.Parked {
+		return
+	}
+	site := callerSite()
+	events := tr.trace.Events
+	if last := events[len(events)-1]; last.Kind == Stepped && last.Lane == tr.lane(f) && last.Site == site {
+		tr.trace.Events = events[:len(events)-1]
+	}
+	tr.add(Parked, f, "waits in "+status.Wait, site)
+}
+
+func (tr *tracer) armed(w *worker, t sched.Timer) {
+	noun, verb := "timer", "fired"
+	if t.IsDeadline() {
+		noun = "timeout"
+	} else if w.doing.op == "Sleep" {
+		noun, verb = "sleep", "woke"
+	}
+	tr.timers[t] = words{w.doing.fiber, fmt.Sprintf("the %s %s%s", Duration(t.Due()-tr.s.now), noun, at(w.doing.site)), verb}
+}
+
+func (tr *tracer) depart(f *sched.Fiber, format string, args ...any) {
+	e := tr.add(Departed, f, fmt.Sprintf(format, args...), "")
+	if len(tr.trace.Departures) < keptEvents {
+		tr.trace.Departures = append(tr.trace.Departures, e)
+	}
+}
+
+func (tr *tracer) describe(a *actor) words {
+	switch w := a.worker; {
+	case w == nil:
+		return a.words
+	case w.turn != nil:
+		return words{fiber: w.doing.fiber, noun: w.doing.String()}
+	case w.core.Runnable() != nil:
+		return words{fiber: w.core.Runnable(), noun: tr.name(w.core.Runnable()) + "'s turn"}
+	default:
+		return words{fiber: w.core.Root(), noun: "the next turn on " + tr.name(w.core.Root()) + "'s worker"}
+	}
+}
+
+func (tr *tracer) describeMail(l letter) words {
+	if f := sched.Caller(l.mail); f != nil {
+		return words{fiber: f, noun: "the return of " + tr.name(f) + "'s Blocking function"}
+	}
+	return words{l.to.Root(), "the end of a context", "was noticed"}
+}
+
+// logHandler returns a handler that adds to the trace's logs.
+func (tr *tracer) logHandler() slog.Handler {
+	// Times are virtual and stacks have addresses; neither belongs in a trace.
+	omit := func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.TimeKey || a.Key == "stack" {
+			return slog.Attr{}
+		}
+		return a
+	}
+	return slog.NewTextHandler((*logWriter)(tr), &slog.HandlerOptions{ReplaceAttr: omit})
+}
+
+// logWriter relies on slog's handlers making one Write for each record.
+type logWriter tracer
+
+func (w *logWriter) Write(record []byte) (int, error) {
+	w.logMu.Lock()
+	defer w.logMu.Unlock()
+	if len(w.trace.Logs) < keptEvents {
+		w.trace.Logs = append(w.trace.Logs, strings.TrimSuffix(string(record), "\n"))
+	}
+	return len(record), nil
+}
+
+// Duration formats d as in prose: "9 ms".
+func Duration(d time.Duration) string {
+	text := d.String()
+	unit := strings.TrimLeft(text, "-.0123456789")
+	if strings.ContainsAny(unit, "0123456789") {
+		return text
+	}
+	return strings.TrimSuffix(text, unit) + " " + unit
+}
+
+func ordinal(n int) string {
+	if names := []string{"first", "second", "third"}; n <= len(names) {
+		return names[n-1]
+	}
+	return "number " + strconv.Itoa(n)
+}
+
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(fmt.Sprint(err), "\n")
+	return line
+}

@@ -1,0 +1,217 @@
+package sim
+
+// The methods of sched.Driver that run on a worker, and the baton.
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+const (
+	// maxRivals is how far down the run queue AnyOrder reaches.
+	maxRivals = 64
+	// lastRites is how many steps fibers get to end once they have been killed.
+	lastRites = 10_000
+)
+
+// A worker is the simulation's record of a [sched.Worker].
+type worker struct {
+	actor
+	core   *sched.Worker
+	baton  chan struct{}
+	errand func() // to run on the worker's stack in place of taking the baton
+	stacks int    // how many of its goroutines have been counted
+
+	inLine  bool
+	blocked bool // in plain Go code, so the baton was taken from it
+	alarmed bool // its alarm is on the way
+	overdue int  // turns since then
+
+	// Only if traced:
+	turn  *sched.Fiber // whose turn it is, or was last
+	doing phrase       // the operation that it has begun
+}
+
+// Started implements [sched.Driver].
+func (s *simulation) Started(core *sched.Worker) {
+	w := &worker{core: core, baton: make(chan struct{}, 1)}
+	w.actor = actor{id: s.newID(), worker: w}
+	if s.first == nil {
+		s.first = w
+	}
+	s.expected++
+	s.workers = append(s.workers, w)
+	s.outside.enlist(w)
+	s.enable(w)
+}
+
+// Stopped implements [sched.Driver].
+func (s *simulation) Stopped(core *sched.Worker) {
+	w := s.enter(core)
+	if s.tracing() {
+		s.tracer.endTurn(w)
+	}
+	s.alone(w) // to count its last stacks
+	s.disable(w)
+	s.workers = slices.DeleteFunc(s.workers, func(other *worker) bool { return other == w })
+	s.outside.dismiss(w)
+	s.holder.Store(nil)
+}
+
+// Step implements [sched.Driver].
+func (s *simulation) Step(f *sched.Fiber, op string) {
+	w := s.enter(f.Worker())
+	if s.dying && s.steps > lastRites {
+		runtime.Goexit() // it never parks, so being killed has not stopped it
+	}
+	if s.tracing() {
+		s.tracer.approach(w, f, op)
+	}
+	s.pause(w)
+	if s.dying {
+		return
+	}
+	s.result.mix(uint64(w.core.Index()))
+	for i := range len(op) {
+		s.result.mix(uint64(op[i]))
+	}
+	if s.tracing() {
+		s.tracer.step(w)
+	}
+}
+
+// Schedule implements [sched.Driver].
+func (s *simulation) Schedule(core *sched.Worker) {
+	w := s.enter(core)
+	if s.tracing() {
+		s.tracer.endTurn(w)
+	}
+	if w.alarmed {
+		w.overdue++
+		if w.overdue > sched.MaxOverdueTurns {
+			core.FireTimers(s.now)
+		}
+	}
+	for ready := false; !ready; ready = core.Runnable() != nil {
+		if core.Runnable() == nil && !core.HasMail() {
+			s.disable(w)
+		}
+		s.pause(w)
+		core.ReadMail()
+	}
+	if s.plan.AnyOrder {
+		s.shuffle(core)
+	}
+	if s.tracing() {
+		s.tracer.beginTurn(w)
+	}
+}
+
+// shuffle decides which fiber has the next turn.
+func (s *simulation) shuffle(core *sched.Worker) {
+	s.fibers = core.AppendRunnable(s.fibers[:0], maxRivals)
+	s.ids = s.ids[:0]
+	for _, f := range s.fibers {
+		s.ids = append(s.ids, uint64(core.Index())<<40|f.ID())
+	}
+	choice := s.decide(RunQueue, len(s.fibers), s.ids)
+	if choice == 0 {
+		return
+	}
+	f := s.fibers[choice]
+	core.Promote(f)
+	if s.tracing() {
+		s.tracer.depart(f, "%s ran ahead of %s, which was first in the run queue", s.tracer.name(f), s.tracer.name(s.fibers[0]))
+	}
+}
+
+// Pick implements [sched.Driver]. The usual branch is a fixed pseudo-random one,
+// so that a choice is fair in production order too.
+func (s *simulation) Pick(f *sched.Fiber, n int) int {
+	w := s.enter(f.Worker())
+	usual := int(scramble(uint64(s.result.counts[Branch])) % uint64(n))
+	choice := s.decide(Branch, n, nil)
+	branch := (usual + choice) % n
+	if choice != 0 && s.tracing() {
+		s.tracer.depart(f, "%s took the %s of its %d ready branches", w.doing, ordinal(branch+1), n)
+	}
+	return branch
+}
+
+// Armed implements [sched.Driver].
+func (s *simulation) Armed(core *sched.Worker, t sched.Timer) {
+	if w := s.enter(core); s.tracing() {
+		s.tracer.armed(w, t)
+	}
+}
+
+// Go implements [sched.Driver].
+func (s *simulation) Go(f *sched.Fiber, fn func()) {
+	w := s.enter(f.Worker())
+	job := &actor{job: fn}
+	if s.tracing() {
+		job.words = words{f, "the function of " + w.doing.String(), "started"}
+	}
+	s.arrive(job, true)
+}
+
+// enter returns the record of core, once that holds the baton.
+func (s *simulation) enter(core *sched.Worker) *worker {
+	w := s.holder.Load()
+	if w == nil || w.core != core {
+		w = s.outside.checkIn(core)
+		s.await(w)
+	}
+	return w
+}
+
+// pause is a point at which w lets the schedule decide what goes next. It
+// returns when that is w.
+func (s *simulation) pause(w *worker) {
+	s.steps++
+	if s.steps > s.plan.MaxSteps && s.halt == nil {
+		s.halt = ErrStepLimit
+	}
+	if s.plan.Cancel && !s.canceled && s.decide(Cancel, 2, nil) != 0 {
+		s.cancelRoot(w)
+	}
+	var next *worker
+	if s.halt == nil && s.alone(w) {
+		s.enableThoseWithMail()
+		if next = s.pick(); next == w {
+			return
+		}
+	}
+	s.holder.Store(nil)
+	next.hand()
+	s.await(w)
+}
+
+func (s *simulation) cancelRoot(w *worker) {
+	s.canceled = true
+	root := s.first.core
+	root.Land(sched.Task(func() { root.CancelRoot(errInjected) }))
+	if s.tracing() {
+		s.tracer.depart(root.Root(), "main was cancelled just before %s", s.tracer.describe(&w.actor).noun)
+	}
+}
+
+// hand gives w the baton. If w is nil, the conductor gets it.
+func (w *worker) hand() {
+	if w != nil {
+		w.baton <- struct{}{}
+	}
+}
+
+func (s *simulation) await(w *worker) {
+	for <-w.baton; w.errand != nil; <-w.baton {
+		w.errand()
+		w.errand = nil
+	}
+	s.holder.Store(w)
+	if s.dying {
+		w.core.Kill()
+	}
+}
