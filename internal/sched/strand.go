@@ -47,14 +47,30 @@ func (w *Worker) stackFor(f *Fiber) *coro.Stack {
 }
 
 func (w *Worker) takeStrand() *strand {
-	st := w.spare
-	if st == nil {
-		return w.newStrand()
+	if w.spare == nil {
+		w.addStrands()
 	}
+	st := w.spare
 	w.spare = st.spare
 	w.spares--
 	st.spare = nil
 	return st
+}
+
+func (w *Worker) putStrand(st *strand) {
+	st.spare = w.spare
+	w.spare = st
+	w.spares++
+}
+
+// addStrands makes strands in batches, once there are many. The allocator's slow
+// path doubles the stack of the fiber that is parking, so few should meet it.
+func (w *Worker) addStrands() {
+	const maxBatch = 64
+	for range min(1+w.strands/maxBatch, maxBatch) {
+		w.putStrand(w.newStrand())
+		w.strands++
+	}
 }
 
 func (w *Worker) newStrand() *strand {
@@ -88,9 +104,7 @@ func (st *strand) main() {
 			st.stack.Retire(next)
 			return
 		}
-		st.spare = w.spare
-		w.spare = st
-		w.spares++
+		w.putStrand(st)
 		door := st.stack.Leave(next)
 		door.Pull()
 		door.Push()

@@ -37,6 +37,7 @@ type Worker struct {
 	host    coro.Stack // the goroutine that starts the worker and tidies up after it
 	spare   *strand    // the pool of idle stacks
 	spares  int
+	strands int     // ever made
 	fibers  []Fiber // allocated ahead
 	records Pool[record]
 	pools   []any // of *Pool[T]
