@@ -81,7 +81,7 @@ func begin(w *sched.Waiter) *Choice {
 func (c *Choice) Worker() *sched.Worker { return c.Waiter.Worker() }
 
 // Add adds the branches of e, from a combinator.
-func Add[T any](c *Choice, e Event[T]) { c.add(&e.operation) }
+func Add[T any](c *Choice, e Event[T]) { c.add((*operation)(&e)) }
 
 func (c *Choice) add(o *operation) {
 	if o.op == nil {

@@ -35,7 +35,7 @@ var afterOp = Yields(new(Op).Init("After", nil, after{}), now)
 
 // After returns an event that is ready d into each sync.
 func After(d time.Duration) Event[time.Time] {
-	return Event[time.Time]{operation{op: afterOp, arg: int64(d)}}
+	return Event[time.Time]{op: afterOp, arg: int64(d)}
 }
 
 // at is the Source of a fixed time.

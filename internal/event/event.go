@@ -62,7 +62,7 @@ func (op *Op) detach() *Op { return op.self.self.self }
 type Loader = func(*sched.Waiter) *sched.Link
 
 // An Event is an operation with its argument. The zero Event is never ready.
-type Event[T any] struct{ operation }
+type Event[T any] operation
 
 type operation struct {
 	op   *Op
@@ -71,12 +71,11 @@ type operation struct {
 }
 
 // Of returns the event of an operation that has no argument.
-func Of[T any](op *Op) Event[T] { return Event[T]{operation{op: op}} }
+func Of[T any](op *Op) Event[T] { return Event[T]{op: op} }
 
-// Sending returns the event of a send.
-func Sending(op *Op, load Loader) Event[struct{}] {
-	return Event[struct{}]{operation{op: op, load: load}}
-}
+// Sending returns the event of a send. It is generic so that its body reaches the
+// packages that instantiate its callers, and can be inlined there.
+func Sending[T struct{}](op *Op, load Loader) Event[T] { return Event[T]{op: op, load: load} }
 
 // A Case is an Event whose value goes to a function.
 type Case struct {
@@ -86,7 +85,7 @@ type Case struct {
 
 // NewCase returns a case that calls deliver, which must [Take] the value, if e
 // wins.
-func NewCase[T any](e Event[T], deliver func(*Choice)) Case { return Case{e.operation, deliver} }
+func NewCase[T any](e Event[T], deliver func(*Choice)) Case { return Case{operation(e), deliver} }
 
 // Result is a value or an error. Package brew documents it.
 type Result[T any] struct {
@@ -99,7 +98,7 @@ type Result[T any] struct {
 func Sync[T any](f *sched.Fiber, e Event[T]) T {
 	f.Checkpoint("Event.Sync")
 	c := begin(f.Waiter())
-	c.add(&e.operation)
+	c.add((*operation)(&e))
 	for !c.try(true) {
 		if c.resume(f, f.Park("Event.Sync")) {
 			break
@@ -153,7 +152,7 @@ func Poll[T any](e Event[T]) (T, bool) {
 func syncOutside[T any](ctx context.Context, e Event[T], wait bool) (v T, ok bool) {
 	w := sched.GoroutineWaiter(ctx)
 	c := begin(w)
-	c.add(&e.operation)
+	c.add((*operation)(&e))
 	for ok = c.try(wait); !ok; ok = c.try(wait) {
 		ok = wait && w.Block()
 		if c.withdraw(ok) {

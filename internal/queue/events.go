@@ -8,7 +8,7 @@ import (
 // SendEvent returns an event that sends v. As long as it is inlined, v stays on
 // the caller's stack.
 func (q *Queue[T]) SendEvent(v T) event.Event[struct{}] {
-	return event.Sending(&q.sendOp, func(w *sched.Waiter) *sched.Link {
+	return event.Sending[struct{}](&q.sendOp, func(w *sched.Waiter) *sched.Link {
 		n := sched.NewNode[T](w)
 		n.Value = v
 		return &n.Link

@@ -5,6 +5,9 @@ import "sync"
 // solo is the branch of a wait that has only one line, or only a timer.
 const solo = -1
 
+// maxSpareNodes bounds the list that NewNode searches. A wider choice allocates.
+const maxSpareNodes = 128
+
 // A Link is a waiter's place in a [Line]: the part of a [Node] that has no
 // type parameter.
 type Link struct {
@@ -34,6 +37,7 @@ func NewNode[T any](w *Waiter) *Node[T] {
 		if n, ok := (*at).node.(*Node[T]); ok {
 			*at = n.next
 			n.next = nil
+			w.spares--
 			return n
 		}
 	}
@@ -64,8 +68,13 @@ func (l *Link) Recycle() { l.node.Finish() }
 func (l *Link) recycle() {
 	l.Quiet = false
 	l.OK = false
-	l.next = l.waiter.spare
-	l.waiter.spare = l
+	w := l.waiter
+	if w.spares == maxSpareNodes {
+		w.spare, w.spares = nil, 0
+	}
+	l.next = w.spare
+	w.spare = l
+	w.spares++
 }
 
 // Waiter returns the waiter that l belongs to.

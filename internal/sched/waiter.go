@@ -26,6 +26,7 @@ type Waiter struct {
 	outside *outsider // any other has this
 	next    *Waiter   // in a list of Wakeups
 	spare   *Link     // nodes to use again
+	spares  int
 
 	// Subject is what the wait is for, where its name does not say enough: a
 	// fmt.Stringer, a [Held], or nil. It is cleared by whoever set it.

@@ -1,11 +1,12 @@
-//go:build race
+//go:build race || wasm
 
 package coro
 
 import "iter"
 
-// pull stands in for iter.Pull under the race detector, which never frees its
-// state (about 5 KB) for a coroutine that has ended.
+// pull stands in for iter.Pull where that does harm. The race detector never
+// frees its state (about 5 KB) for a coroutine that has ended. WebAssembly has
+// one thread, so any goroutine's LockOSThread would make the next switch fatal.
 func pull(seq iter.Seq[struct{}]) func() (struct{}, bool) {
 	baton := make(chan struct{})
 	swap := func(struct{}) bool {
