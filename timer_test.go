@@ -168,6 +168,32 @@ func TestEveryGivesEachTickToOneWaiter(t *testing.T) {
 	})
 }
 
+func TestEveryServesWaitersThatComeBackInTurn(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		var trace testkit.Trace
+		beat := brew.Every(time.Second)
+		for _, name := range []string{"a", "b", "c"} {
+			f.Brew(func(f *brew.Fiber) error {
+				for {
+					trace.Add(labelled(beat, name).Sync(f))
+				}
+			}, brew.Daemon())
+		}
+		f.Sleep(6500 * time.Millisecond)
+		trace.Want(t, "a", "b", "c", "a", "b", "c")
+	})
+}
+
+func TestADelayKeepsItsDeadlineWhileOthersTakeTheTicks(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		beat := brew.Every(2 * time.Second)
+		startWaiting(f, beat.Sync)
+		start := time.Now()
+		testkit.Equal(t, f.Select(beat.Into(nil), brew.After(3*time.Second).Into(nil)), 1)
+		testkit.Equal(t, time.Since(start), 3*time.Second)
+	})
+}
+
 func TestEveryTicksOnAPlainGoroutine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 3500*time.Millisecond)
