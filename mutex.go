@@ -49,7 +49,6 @@ type fiberLock struct {
 func (l *fiberLock) acquire(f *sched.Fiber) {
 	const op = "Mutex.With"
 	f.Checkpoint(op)
-	f.Pin()
 	l.mu.Lock()
 	holder, poison := l.holder, l.poison
 	switch {

@@ -51,7 +51,6 @@ type record struct {
 	daemon    bool
 	plain     bool // it comes from the worker's own pool of records
 	anonymous bool // nobody has a handle to ask for its result
-	pinned    bool // other workers may know the fiber
 }
 
 // retired is the record of every fiber whose own has been reused.
@@ -69,17 +68,15 @@ func (w *Worker) NewFiber() *Fiber {
 
 // Retire parts f, which has ended and is in no roster, from its record, and
 // reports whether the record may be reused. From then on f looks like a fiber
-// that has succeeded.
+// that has succeeded. A driver may name a fiber after its end, so none is
+// retired under one.
 func (f *Fiber) Retire() bool {
-	if f.pinned || f.worker.run.Driver != nil {
+	if f.worker.run.Driver != nil {
 		return false
 	}
 	f.record = &retired
 	return true
 }
-
-// Pin keeps f from being retired, so that other workers may read its name.
-func (f *Fiber) Pin() { f.pinned = true }
 
 // fiberExtra is what few fibers need.
 type fiberExtra struct {

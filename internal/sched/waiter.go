@@ -35,7 +35,8 @@ type Waiter struct {
 	Scratch any
 }
 
-// Held is a [Waiter.Subject] that some fiber holds.
+// Held is a [Waiter.Subject] that some fiber holds. The holder may be on another
+// worker, so only a [Driver] may do more with it than compare it.
 type Held interface {
 	Holder() *Fiber
 }
