@@ -6,4 +6,8 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// ignoreHostEvents leaves out the goroutine that Go's runtime keeps for
+// JavaScript events on WebAssembly.
+var ignoreHostEvents = goleak.IgnoreAnyFunction("runtime.handleEvent")
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m, ignoreHostEvents) }

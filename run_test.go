@@ -57,7 +57,7 @@ func busyMain(f *brew.Fiber) error {
 func TestRunLeavesNoGoroutineBehind(t *testing.T) {
 	before := goleak.IgnoreCurrent()
 	testkit.NoError(t, brew.Run(t.Context(), busyMain))
-	goleak.VerifyNone(t, before)
+	goleak.VerifyNone(t, before, ignoreHostEvents)
 }
 
 func TestRunWorksFromManyGoroutinesAndLockedThreads(t *testing.T) {
