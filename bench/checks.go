@@ -46,6 +46,7 @@ func waitingFibers(wait func(f *brew.Fiber, i int)) way {
 	return onFiber(func(f *brew.Fiber, n int) {
 		children := make([]*brew.Child[struct{}], n)
 		for i := range children {
+			//brewvet:ignore the slice does not outlive the scope
 			children[i] = f.Go(func(f *brew.Fiber) error {
 				wait(f, i)
 				return nil
