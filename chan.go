@@ -41,7 +41,7 @@ func (c *Chan[T]) Send(f *Fiber, v T) {
 
 // Recv parks the fiber until there is an item. It reports false once the channel
 // is closed and drained.
-func (c *Chan[T]) Recv(f *Fiber) (T, bool) { return c.q.Recv((*sched.Fiber)(f)) }
+func (c *Chan[T]) Recv(f *Fiber) (T, bool) { return c.q.Recv((*sched.Fiber)(f), false) }
 
 // TrySend sends v if that needs no wait, and reports whether it did. On a closed
 // channel it reports false.

@@ -55,7 +55,7 @@ func (r *receiver[T]) init(op string, capacity int, policy WhenFull, names *queu
 
 // Recv parks the fiber until there is an item. It reports false once the inbox
 // is closed and drained; Err then says whether it failed.
-func (r *receiver[T]) Recv(f *brew.Fiber) (T, bool) { return r.q.Recv((*sched.Fiber)(f)) }
+func (r *receiver[T]) Recv(f *brew.Fiber) (T, bool) { return r.q.Recv((*sched.Fiber)(f), false) }
 
 // RecvBatch parks the fiber until there is an item, and then fills into, which
 // must not be empty, with as many as are there. It returns how many it took: 0

@@ -21,9 +21,6 @@ import (
 func (c *Calls[Q, R]) Serve(f *brew.Fiber, limit int, handle func(*brew.Fiber, Q) (R, error)) error {
 	core := (*sched.Fiber)(f)
 	core.Enter("Calls.Serve")
-	sched.NeedAtLeast("Calls.Serve", "limit", limit, 1)
-	sched.NeedFunc("Calls.Serve", handle != nil)
-	s := &server[Q, R]{handle: handle, room: brew.NewSemaphore(limit)}
 	err := f.Scope(func() error {
 		drained := false
 		defer func() {
@@ -31,6 +28,9 @@ func (c *Calls[Q, R]) Serve(f *brew.Fiber, limit int, handle func(*brew.Fiber, Q
 				c.Abort()
 			}
 		}()
+		sched.NeedAtLeast("Calls.Serve", "limit", limit, 1)
+		sched.NeedFunc("Calls.Serve", handle != nil)
+		s := &server[Q, R]{handle: handle, room: brew.NewSemaphore(limit)}
 		for {
 			s.room.Acquire(f)
 			call, ok := c.Recv(f)

@@ -60,6 +60,7 @@ type Choice struct {
 	alarm       time.Time // the earliest timer
 	alarmBranch int32
 	timed       bool
+	retrying    bool // after a tentative branch woke it
 
 	trail []*Op       // from the winning branch up to the event that was synced
 	won   *sched.Link // the winner's node
@@ -232,7 +233,7 @@ func (c *Choice) enqueue() {
 		b.op.source.Enqueue(c, b)
 	}
 	if c.timed {
-		w.WakeAt(c.alarm, c.alarmBranch)
+		w.WakeAt(c.alarm, c.alarmBranch, c.retrying)
 	}
 }
 
@@ -284,6 +285,7 @@ func (c *Choice) withdraw(won bool) (settled bool) {
 		c.stops = empty(c.stops)
 	}
 	if won && winner.tentative {
+		c.retrying = true
 		return false
 	}
 	c.settle(winner)
@@ -322,6 +324,7 @@ func (c *Choice) settle(winner *Branch) {
 	}
 	c.branches = c.branches[:0]
 	c.began = time.Time{}
+	c.retrying = false
 	for len(c.locks) > 0 { // cheaper than clear, for a few
 		c.locks[len(c.locks)-1] = nil
 		c.locks = c.locks[:len(c.locks)-1]

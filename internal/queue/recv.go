@@ -16,9 +16,13 @@ func (q *Queue[T]) TryRecv() (v T, ok bool) {
 	return v, ok
 }
 
-// Recv parks f for an item. It reports false once the queue has ended.
-func (q *Queue[T]) Recv(f *sched.Fiber) (v T, ok bool) {
+// Recv parks f for an item. It reports false once the queue has ended. The
+// item may be the first of a batch.
+func (q *Queue[T]) Recv(f *sched.Fiber, batch bool) (v T, ok bool) {
 	name := q.Names().Recv
+	if batch {
+		name = q.names.RecvBatch
+	}
 	f.Checkpoint(name)
 	for {
 		var wake sched.Wakeups
@@ -52,7 +56,7 @@ func (q *Queue[T]) Recv(f *sched.Fiber) (v T, ok bool) {
 // It returns 0 once the queue has ended.
 func (q *Queue[T]) RecvBatch(f *sched.Fiber, into []T) int {
 	sched.NeedAtLeast(q.Names().RecvBatch, "slice length", len(into), 1)
-	first, ok := q.Recv(f)
+	first, ok := q.Recv(f, true)
 	if !ok {
 		return 0
 	}
@@ -72,7 +76,7 @@ func (q *Queue[T]) RecvBatch(f *sched.Fiber, into []T) int {
 func (q *Queue[T]) All(f *sched.Fiber) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for {
-			v, ok := q.Recv(f)
+			v, ok := q.Recv(f, false)
 			if !ok || !yield(v) {
 				return
 			}

@@ -86,7 +86,7 @@ func (f *Fiber) unwindIfContextEnded(ctx context.Context, err error) {
 		return
 	}
 	if !onlyCanceled(err) && !EndedBy(ctx, err) {
-		f.log("brew: Blocking function failed while being cancelled", err)
+		f.log("brew: Blocking function failed while being cancelled", "err", err)
 	}
 	f.Unwind()
 }

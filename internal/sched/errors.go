@@ -130,6 +130,26 @@ func sameError(a, b error) bool {
 	return reflect.DeepEqual(a, b)
 }
 
+// within returns a test for the errors in the tree below root.
+func within(root error) func(error) bool {
+	keys := map[error]bool{}
+	var others []error
+	anyNode(root, func(err error) bool {
+		if reflect.ValueOf(err).Comparable() {
+			keys[err] = true
+		} else {
+			others = append(others, err)
+		}
+		return false
+	})
+	return func(err error) bool {
+		if reflect.ValueOf(err).Comparable() {
+			return keys[err]
+		}
+		return slices.ContainsFunc(others, func(other error) bool { return sameError(err, other) })
+	}
+}
+
 // is reports whether err itself, apart from what it wraps, matches target.
 func is(err, target error) bool {
 	custom, ok := err.(interface{ Is(error) bool })

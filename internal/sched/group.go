@@ -25,6 +25,8 @@ type Group struct {
 
 	first, last *Fiber // those that have ended, in that order, linked by next
 
+	joining *Fiber // the daemon that the scope's exit has come to
+
 	seq    uint64
 	params *Binding
 	wanted want
@@ -112,8 +114,14 @@ func (g *Group) nextToJoin() *Fiber {
 		cancelNewerThan(0, g.members.newest, cause) // a cleanup may have added some
 	}
 	member := g.members.newest
+	if g.active == 0 && g.joining != nil {
+		member = g.joining // all that are newer have ended
+	}
 	for member.Ended() || g.active > 0 && member.daemon {
 		member = member.older
+	}
+	if g.active == 0 {
+		g.joining = member
 	}
 	return member
 }

@@ -90,9 +90,9 @@ func (s *Scope) takeFailures() (panics []*PanicError, errs []error) {
 	if x.ownErr == nil || joined != nil && slices.ContainsFunc(panics, joined.sameAs) {
 		return panics, errs
 	}
-	errs = slices.DeleteFunc(errs, func(err error) bool {
-		return anyNode(x.ownErr, func(own error) bool { return sameError(own, err) })
-	})
+	if len(errs) > 0 {
+		errs = slices.DeleteFunc(errs, within(x.ownErr))
+	}
 	return panics, slices.Insert(errs, 0, x.ownErr)
 }
 

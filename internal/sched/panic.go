@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync/atomic"
 )
 
@@ -16,20 +17,21 @@ type PanicError struct {
 	Stack      []byte
 	Suppressed []error
 
-	logged    *atomic.Bool // shared with its copies
+	logged    *atomic.Int64 // see markLogged; shared with its copies
 	showStack bool
 }
 
 // Error gives the value and the position of the panic.
 func (p *PanicError) Error() string {
-	text := fmt.Sprintf("panic at %s:%d: %v", p.File, p.Line, p.Value)
+	var text strings.Builder
+	fmt.Fprintf(&text, "panic at %s:%d: %v", p.File, p.Line, p.Value)
 	for _, err := range p.Suppressed {
-		text += fmt.Sprintf("\nsuppressed: %v", err)
+		fmt.Fprintf(&text, "\nsuppressed: %v", err)
 	}
 	if p.showStack {
-		text += "\n\n" + string(p.Stack)
+		fmt.Fprintf(&text, "\n\n%s", p.Stack)
 	}
-	return text
+	return text.String()
 }
 
 // Unwrap returns Value if that is an error.
@@ -70,7 +72,7 @@ func newPanicError(v any) *PanicError {
 	}
 	var buffer [64]uintptr
 	site := UserFrame(panicking(buffer[:]))
-	return &PanicError{Value: v, File: site.File, Line: site.Line, Stack: debug.Stack(), logged: new(atomic.Bool)}
+	return &PanicError{Value: v, File: site.File, Line: site.Line, Stack: debug.Stack(), logged: new(atomic.Int64)}
 }
 
 // caught is newPanicError for a panic on f, which may be one that f rethrew.

@@ -147,15 +147,19 @@ func (w *Waiter) settle(ticket uint32, branch int32) {
 }
 
 // WakeAt lets branch win the current wait at time t. A wait has one timer, and
-// StopTimer must follow it.
-func (w *Waiter) WakeAt(t time.Time, branch int32) {
+// StopTimer must follow it. A waiter that is only trying again keeps its turn.
+func (w *Waiter) WakeAt(t time.Time, branch int32, again bool) {
 	if w.worker == nil {
 		ticket := w.begun
 		w.outside.timer = time.AfterFunc(time.Until(t), func() { w.settle(ticket, branch) })
 		return
 	}
 	w.branch = branch
-	w.worker.arm(&w.strand.timer, w.worker.at(t))
+	if again {
+		w.worker.rearm(&w.strand.timer, w.worker.at(t))
+	} else {
+		w.worker.arm(&w.strand.timer, w.worker.at(t))
+	}
 }
 
 func (w *Waiter) expire() {
