@@ -112,6 +112,7 @@ func (s *Scope) joinGroup(g *Group, heard *Scope) *Scope {
 		g.wanted = wantNothing
 		return heard
 	}
+	g.joining = nil
 	for member := g.Oldest(); member != nil; member = g.Oldest() {
 		s.collect(member)
 		member.Retire()
