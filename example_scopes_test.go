@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/inbox"
 )
 
 func ExampleFiber_Scope() {
@@ -140,6 +141,29 @@ func ExampleFiber_Graceful() {
 	// Output:
 	// drained
 	// <nil>
+}
+
+// Work that outlasts the grace is cancelled, and its caller is told.
+func ExampleFiber_Graceful_overrun() {
+	ctx, interrupt := context.WithCancel(context.Background())
+	orders := inbox.NewCalls[string, string](64, inbox.DropNewest)
+	accepted := orders.Call(context.Background(), "beer")
+
+	err := brew.Run(ctx, func(f *brew.Fiber) error {
+		return f.Graceful(time.Millisecond, orders.Close, func() error {
+			return orders.Serve(f, 8, func(f *brew.Fiber, drink string) (string, error) {
+				interrupt()
+				f.Sleep(time.Hour)
+				return "a glass of " + drink, nil
+			})
+		})
+	})
+	fmt.Println(err)
+	_, err = accepted.WaitContext(context.Background())
+	fmt.Println(err)
+	// Output:
+	// context deadline exceeded
+	// brew: closed
 }
 
 func ExampleContained() {

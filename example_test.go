@@ -97,7 +97,7 @@ func ExampleBlocking() {
 	_ = brew.Run(context.Background(), func(f *brew.Fiber) error {
 		answers := make(chan int, 1)
 		f.Go(func(*brew.Fiber) error { // runs while its parent is in Blocking
-			answers <- 42 //brewvet:ignore the channel has room
+			answers <- 42
 			return nil
 		})
 		answer, err := brew.Blocking(f, func(ctx context.Context) (int, error) {
