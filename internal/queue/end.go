@@ -43,7 +43,7 @@ func (q *Queue[T]) Abort() {
 	q.aborted = true
 	for q.ring.len > 0 {
 		var v T
-		if why, held := q.popOldest(&v, sched.ErrClosed); held {
+		if held, why := q.popOldest(&v, sched.ErrClosed); held {
 			q.drop(v, why, &wake)
 		}
 	}

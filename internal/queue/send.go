@@ -60,7 +60,7 @@ func (q *Queue[T]) evictFor(v *T) {
 		why    error
 	)
 	for held := false; !held; {
-		why, held = q.popOldest(&oldest, ErrFull)
+		held, why = q.popOldest(&oldest, ErrFull)
 	}
 	if why == ErrFull { //nolint:errorlint // a context's cause may wrap ErrFull
 		q.dropped++

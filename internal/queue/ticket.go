@@ -41,21 +41,21 @@ func (q *Queue[T]) Withdraw(v T, why error) {
 // popOldest moves the front of the ring to *dst, and reports whether that still
 // counted as queued. It returns the error of the item's context if that has
 // ended, and otherwise why.
-func (q *Queue[T]) popOldest(dst *T, why error) (_ error, held bool) { //nolint:staticcheck // the error is a reason, not a failure
+func (q *Queue[T]) popOldest(dst *T, why error) (held bool, reason error) {
 	q.ring.popInto(dst)
 	if q.ticketOf == nil {
-		return why, true
+		return true, why
 	}
 	ticket := q.ticketOf(*dst)
 	if !ticket.queued {
 		q.withdrawn--
-		return nil, false
+		return false, nil
 	}
 	ticket.queued = false
 	if ticket.Context.Err() != nil {
-		return sched.ContextError(ticket.Context), true
+		return true, sched.ContextError(ticket.Context)
 	}
-	return why, true
+	return true, why
 }
 
 // popWanted moves the oldest item whose context is live to *dst, dropping those
@@ -63,7 +63,7 @@ func (q *Queue[T]) popOldest(dst *T, why error) (_ error, held bool) { //nolint:
 func (q *Queue[T]) popWanted(dst *T, wake *sched.Wakeups) bool {
 	for q.ring.len > 0 {
 		var v T
-		switch why, held := q.popOldest(&v, nil); {
+		switch held, why := q.popOldest(&v, nil); {
 		case !held:
 		case why != nil:
 			q.drop(v, why, wake)

@@ -52,6 +52,9 @@ type Poller interface {
 	Close()
 }
 
+// InBubble reports whether w runs in a testing/synctest bubble, without a driver.
+func (w *Worker) InBubble() bool { return w.run.bubble != "" }
+
 // Poller returns the worker's poller, or nil.
 func (w *Worker) Poller() Poller { return w.poller }
 
@@ -62,17 +65,17 @@ func (w *Worker) SetPoller(p Poller) {
 	w.poller = p
 }
 
-// post hands m to w. It reports false if w has ended.
-func (w *Worker) post(m Mail) bool {
+// post hands m to w. Mail for a worker that has ended is dropped.
+func (w *Worker) post(m Mail) {
 	if driver := w.run.Driver; driver != nil {
 		driver.Posted(w, m)
-		return true
+		return
 	}
 	box := &w.mailbox
 	box.mu.Lock()
 	if box.closed {
 		box.mu.Unlock()
-		return false
+		return
 	}
 	box.items = append(box.items, m)
 	asleep, poller := box.asleep, w.poller
@@ -89,7 +92,6 @@ func (w *Worker) post(m Mail) bool {
 	default:
 		box.bell <- struct{}{}
 	}
-	return true
 }
 
 // readMail delivers whatever has been posted.
