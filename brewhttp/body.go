@@ -77,7 +77,7 @@ func (b *body) fetch(fill bool) {
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	b.x.core().Enter("Request.Body.Read")
+	b.x.core().Enter("Request.Body.Read" + ownFiberOnly)
 	b.touched = true
 	if b.closed.Load() {
 		return 0, http.ErrBodyReadAfterClose

@@ -25,6 +25,9 @@ import (
 // bufferSize bounds what an exchange holds of its body, and of its response.
 const bufferSize = 32 << 10
 
+// ownFiberOnly follows the name of a call in the text of a misuse.
+const ownFiberOnly = ", which is for the handler's own fiber (to block, see brewhttp.Delegate),"
+
 // longAgo is a deadline that interrupts I/O at once.
 var longAgo = time.Unix(1, 0)
 

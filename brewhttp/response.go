@@ -39,14 +39,14 @@ type response struct {
 
 func (w *response) Header() http.Header {
 	if w.header == nil {
-		w.x.core().Enter("ResponseWriter.Header")
+		w.x.core().Enter("ResponseWriter.Header" + ownFiberOnly)
 		w.header = w.x.writer.Header().Clone()
 	}
 	return w.header
 }
 
 func (w *response) WriteHeader(status int) {
-	w.x.core().Enter("ResponseWriter.WriteHeader")
+	w.x.core().Enter("ResponseWriter.WriteHeader" + ownFiberOnly)
 	switch {
 	case status < 100 || status > 999:
 		panic(fmt.Sprintf("invalid WriteHeader code %d", status))
@@ -78,7 +78,7 @@ func (w *response) Write(p []byte) (int, error) { return write(w, p) }
 func (w *response) WriteString(s string) (int, error) { return write(w, s) }
 
 func write[T string | []byte](w *response, p T) (n int, err error) {
-	w.x.core().Enter("ResponseWriter.Write")
+	w.x.core().Enter("ResponseWriter.Write" + ownFiberOnly)
 	w.WriteHeader(http.StatusOK)
 	if w.status < http.StatusOK || w.status == http.StatusNoContent || w.status == http.StatusNotModified {
 		return 0, http.ErrBodyNotAllowed
@@ -105,7 +105,7 @@ func (w *response) Flush() { _ = w.FlushError() }
 
 // FlushError is the Flush of http.ResponseController.
 func (w *response) FlushError() error {
-	w.x.core().Enter("ResponseWriter.Flush")
+	w.x.core().Enter("ResponseWriter.Flush" + ownFiberOnly)
 	w.WriteHeader(http.StatusOK)
 	if err := w.send(w.x.control().Flush); err != nil {
 		return err
@@ -116,7 +116,7 @@ func (w *response) FlushError() error {
 // Hijack makes the response an http.Hijacker. The connection blocks like any
 // net.Conn: brewnet.Adopt makes it one that parks.
 func (w *response) Hijack() (conn net.Conn, buffered *bufio.ReadWriter, err error) {
-	w.x.core().Enter("ResponseWriter.Hijack")
+	w.x.core().Enter("ResponseWriter.Hijack" + ownFiberOnly)
 	if w.status != 0 {
 		w.send(nil)
 	}
@@ -138,19 +138,19 @@ func (w *response) Hijack() (conn net.Conn, buffered *bufio.ReadWriter, err erro
 
 // SetWriteDeadline is for http.ResponseController.
 func (w *response) SetWriteDeadline(deadline time.Time) error {
-	w.x.core().Enter("ResponseController.SetWriteDeadline")
+	w.x.core().Enter("ResponseController.SetWriteDeadline" + ownFiberOnly)
 	return w.x.control().SetWriteDeadline(deadline)
 }
 
 // SetReadDeadline is for http.ResponseController.
 func (w *response) SetReadDeadline(deadline time.Time) error {
-	w.x.core().Enter("ResponseController.SetReadDeadline")
+	w.x.core().Enter("ResponseController.SetReadDeadline" + ownFiberOnly)
 	return w.x.body.setDeadline(deadline)
 }
 
 // EnableFullDuplex is for http.ResponseController.
 func (w *response) EnableFullDuplex() error {
-	w.x.core().Enter("ResponseController.EnableFullDuplex")
+	w.x.core().Enter("ResponseController.EnableFullDuplex" + ownFiberOnly)
 	w.await()
 	err := w.x.control().EnableFullDuplex()
 	w.x.body.fullDuplex = err == nil
@@ -245,7 +245,7 @@ func (w *response) settle(wanted bool) (whole bool) {
 	}
 	if _, done := w.pending.Event().Poll(); !done {
 		deadline := longAgo
-		if wanted {
+		if wanted && w.err == nil {
 			deadline = time.Now().Add(linger)
 		}
 		_ = w.x.control().SetWriteDeadline(deadline) // without deadlines, the write ends with the client
