@@ -1,0 +1,114 @@
+// Watch reports the files that are added to, changed in or removed from a
+// directory, once it has been quiet for a moment.
+//
+//	go run . /some/directory
+//
+// File events come at a rate that nobody controls, so they go into an inbox that
+// drops the oldest when it is full. Memory stays flat and nothing is missed: if
+// any were dropped, the whole directory is scanned again.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/inbox"
+)
+
+const (
+	capacity = 256                    // events in the inbox
+	quiet    = 100 * time.Millisecond // ends a burst
+	maxDelay = time.Second            // ends a burst that never goes quiet
+)
+
+// everything stands in the inbox for events that the system itself has lost.
+const everything = ""
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: watch DIRECTORY")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err := brew.Run(ctx, func(f *brew.Fiber) error {
+		names := inbox.New[string](capacity, inbox.DropOldest)
+		return watch(f, os.Args[1], names, func(_ *brew.Fiber, b batch) { fmt.Print(b) })
+	})
+	if err != nil && !errors.Is(err, brew.ErrCanceled) {
+		log.Fatal(err)
+	}
+}
+
+// watch reports what dir holds, and then each batch of changes.
+func watch(f *brew.Fiber, dir string, names *inbox.Inbox[string], report func(*brew.Fiber, batch)) error {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return err
+	}
+	f.Defer(func() { watcher.Close() })
+	if err := watcher.Add(dir); err != nil {
+		return fmt.Errorf("watching %s: %w", dir, err)
+	}
+
+	f.Go(func(f *brew.Fiber) error {
+		return f.Blocking(func(ctx context.Context) error { return forward(ctx, watcher, dir, names) })
+	})
+
+	files := &index{dir: dir, stamps: map[string]stamp{}}
+	touched, dropped := map[string]bool{everything: true}, uint64(0)
+	for {
+		rescan := touched[everything] || names.Dropped() != dropped
+		dropped = names.Dropped()
+		b, err := brew.Blocking(f, func(context.Context) (batch, error) { return files.update(touched, rescan) })
+		if err != nil {
+			return err
+		}
+		report(f, b)
+		touched = nextBurst(f, names)
+	}
+}
+
+// forward posts the name in each event. It runs on a plain goroutine, and never
+// waits for the fiber.
+func forward(ctx context.Context, watcher *fsnotify.Watcher, dir string, names *inbox.Inbox[string]) error {
+	for {
+		select {
+		case event := <-watcher.Events:
+			if filepath.Clean(event.Name) == filepath.Clean(dir) {
+				names.Post(everything) // the directory itself may be gone
+			} else {
+				names.Post(filepath.Base(event.Name))
+			}
+		case err := <-watcher.Errors:
+			if !errors.Is(err, fsnotify.ErrEventOverflow) {
+				return err
+			}
+			names.Post(everything)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// nextBurst waits for a name, and collects more until they stop coming.
+func nextBurst(f *brew.Fiber, names *inbox.Inbox[string]) map[string]bool {
+	name, _ := names.Recv(f)
+	touched := map[string]bool{name: true}
+
+	// After counts from each Select, so every name starts the quiet period afresh.
+	over := brew.Choose(brew.After(quiet), brew.At(time.Now().Add(maxDelay)))
+	for f.Select(names.RecvEvent().Into(&name), over.Into(nil)) == 0 {
+		touched[name] = true
+	}
+	return touched
+}
