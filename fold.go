@@ -59,6 +59,9 @@ func graft(reports []sched.WorkerReport) (roots []*treeNode) {
 
 // workerTree links the fibers of one worker, and notes which stand in for others.
 func workerTree(report *sched.WorkerReport, standIns map[uint64]*treeNode) (top *treeNode) {
+	if report.Alone {
+		return loneRoot(report)
+	}
 	states := answeredStates
 	if report.Held {
 		states = heldStates
@@ -82,6 +85,21 @@ func workerTree(report *sched.WorkerReport, standIns map[uint64]*treeNode) (top 
 		}
 	}
 	return top
+}
+
+// loneRoot describes the only fiber of a held worker. It keeps nobody waiting,
+// and computing so is what Thread is for, so it is just running.
+func loneRoot(report *sched.WorkerReport) *treeNode {
+	root := report.Root
+	if len(report.Fibers) > 0 && report.Fibers[0].State == sched.Running {
+		root.Site = report.Fibers[0].Site
+		root.Wait = report.Fibers[0].Wait
+	}
+	if root.Name == report.Root.Func && root.Func != "" {
+		root.Name = root.Func // the stack sees through Bind
+	}
+	root.Count = 1
+	return &treeNode{Sighting: &root, state: FiberRunning, worker: report.ID, root: true}
 }
 
 // A likeness is what fibers must share to be folded. The program's code bounds

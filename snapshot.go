@@ -71,7 +71,8 @@ const (
 
 // The states of the fibers of a held worker, which cannot describe its tree. In
 // place of its root stands an entry for the worker, with a Count of 0, and under
-// that are the fibers that have had a turn, whatever their parents.
+// that are the fibers that have had a turn, whatever their parents. (A root that
+// holds its worker alone is simply FiberRunning.)
 const (
 	FiberHeld      FiberState = "held"      // the entry for the worker
 	FiberHolding   FiberState = "holding"   // the fiber that keeps it

@@ -326,9 +326,32 @@ func holdWithOwnLabels(f *brew.Fiber) error {
 
 func TestSnapshotFindsAHolderThatChangedItsLabels(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		f.Brew(holdWithOwnLabels, brew.Thread())
+		for range 2 {
+			f.Brew(func(f *brew.Fiber) error {
+				f.Brew(holdWithOwnLabels)
+				return nil
+			}, brew.Thread())
+		}
 		testkit.Settle(f)
-		testkit.Equal(t, entryNamed(t, brew.Snapshot(), "brew_test.holdWithOwnLabels").State, brew.FiberHolding)
+		holders := entryNamed(t, brew.Snapshot(), "brew_test.holdWithOwnLabels")
+		testkit.Equal(t, fmt.Sprint(holders.Count, " ", holders.State), "2 holding")
+	})
+}
+
+func holdFor(_ *brew.Fiber, d time.Duration) error {
+	time.Sleep(d)
+	return nil
+}
+
+func TestSnapshotRaisesNoAlarmOverALoneThread(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		f.Brew(brew.Bind(holdFor, time.Minute), brew.Thread())
+		testkit.Settle(f)
+		tree := brew.Snapshot()
+		testkit.EqualSlices(t, treeOutline(tree), []string{".1 brew_test.holdFor"})
+		lone := tree.Roots[0].Children[0]
+		testkit.Equal(t, lone.State, brew.FiberRunning)
+		wantSourceLine(t, lone.File, lone.Line, "time.Sleep(d)")
 	})
 }
 

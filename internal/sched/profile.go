@@ -5,6 +5,7 @@ package sched
 // every fiber, labelled with its worker and its name.
 
 import (
+	"bytes"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -60,9 +61,9 @@ func freshSamples() []sample {
 	profiles.mu.Lock()
 	defer profiles.mu.Unlock()
 	if profiles.begun.CompareAndSwap(stale, stale+1) {
-		var text strings.Builder
-		_ = pprof.Lookup("goroutine").WriteTo(&text, 1) // a Builder never fails
-		profiles.latest = parseProfile(text.String())
+		parser := profileParser{stacks: map[string]sampledStack{}}
+		_ = pprof.Lookup("goroutine").WriteTo(&parser, 1) // only a write could fail
+		profiles.latest = parser.samples
 	}
 	samples := profiles.latest
 	if profiles.waiting.Add(-1) == 0 {
@@ -78,22 +79,12 @@ func profileFibers(workers []uint64) map[uint64][]Sighting {
 	for _, s := range freshSamples() {
 		byWorker[s.worker] = append(byWorker[s.worker], s)
 	}
+	unlabelled := ofKind(byWorker[0], holding)
 	fibers := map[uint64][]Sighting{}
-	var unexplained []uint64
 	for _, id := range workers {
-		if holder, ok := soleSample(byWorker[id], holding); ok {
+		if holder, ok := findHolder(byWorker[id], unlabelled); ok {
 			fibers[id] = []Sighting{holder}
-		} else if holder, ok := soleSample(byWorker[id], maybeHolding); ok {
-			fibers[id] = []Sighting{holder}
-		} else {
-			unexplained = append(unexplained, id)
 		}
-	}
-	// A fiber that has called pprof.Do is known by elimination.
-	if holder, ok := soleSample(byWorker[0], holding); ok && len(unexplained) == 1 {
-		fibers[unexplained[0]] = []Sighting{holder}
-	}
-	for _, id := range workers {
 		for _, s := range byWorker[id] {
 			if s.kind == suspended {
 				fibers[id] = append(fibers[id], s.sighting(Parked))
@@ -103,14 +94,32 @@ func profileFibers(workers []uint64) map[uint64][]Sighting {
 	return fibers
 }
 
-// soleSample returns the one goroutine of a kind, unless there are more or none.
-func soleSample(samples []sample, kind stackKind) (Sighting, bool) {
-	ofKind := func(s sample) bool { return s.kind == kind }
-	i := slices.IndexFunc(samples, ofKind)
-	if i < 0 || samples[i].count > 1 || slices.ContainsFunc(samples[i+1:], ofKind) {
-		return Sighting{}, false
+// findHolder picks out the holder from a worker's samples, or by elimination from
+// those whose fibers have called pprof.Do. Where there is a choice of lines it
+// names none, rather than one that may be innocent.
+func findHolder(labelled, unlabelled []sample) (holder Sighting, ok bool) {
+	for _, suspects := range [][]sample{
+		ofKind(labelled, holding),
+		ofKind(labelled, maybeHolding),
+		unlabelled,
+	} {
+		if len(suspects) > 0 {
+			holder = suspects[0].sighting(Running)
+			holder.Count = 1
+			elsewhere := func(s sample) bool { return s.site.File != holder.File || s.site.Line != holder.Line }
+			return holder, !slices.ContainsFunc(suspects, elsewhere)
+		}
 	}
-	return samples[i].sighting(Running), true
+	return holder, false
+}
+
+func ofKind(samples []sample, kind stackKind) (matching []sample) {
+	for _, s := range samples {
+		if s.kind == kind {
+			matching = append(matching, s)
+		}
+	}
+	return matching
 }
 
 func (s sample) sighting(state State) Sighting {
@@ -121,31 +130,47 @@ func (s sample) sighting(state State) Sighting {
 	return seen.at(s.site)
 }
 
-// parseProfile reads the text form of the goroutine profile, in which each
-// record begins:
+// A profileParser is written the text form of the goroutine profile, which can
+// be far larger than its samples. Each record begins:
 //
 //	3 @ 0x47c1ee 0x40d5a5
 //	# labels: {"brew.worker":"1", "fiber":"ticker"}
-func parseProfile(text string) (samples []sample) {
-	stacks := map[string]sampledStack{}
-	for line := range strings.Lines(text) {
-		if labels, ok := strings.CutPrefix(line, "# labels: "); ok {
-			samples[len(samples)-1].setLabels(labels)
-			continue
+type profileParser struct {
+	line    []byte // so far
+	stacks  map[string]sampledStack
+	samples []sample
+}
+
+func (p *profileParser) Write(text []byte) (int, error) {
+	for part := range bytes.Lines(text) {
+		p.line = append(p.line, part...)
+		if part[len(part)-1] == '\n' {
+			p.parseLine()
+			p.line = p.line[:0]
 		}
-		number, addresses, _ := strings.Cut(line, " @")
-		count, err := strconv.Atoi(number)
-		if err != nil {
-			continue
-		}
-		stack, known := stacks[addresses]
-		if !known {
-			stack = parseStack(addresses)
-			stacks[addresses] = stack
-		}
-		samples = append(samples, sample{sampledStack: stack, count: count})
 	}
-	return samples
+	return len(text), nil
+}
+
+func (p *profileParser) parseLine() {
+	if labels, ok := bytes.CutPrefix(p.line, []byte("# labels: ")); ok {
+		p.samples[len(p.samples)-1].setLabels(string(labels))
+		return
+	}
+	number, addresses, ok := bytes.Cut(p.line, []byte(" @"))
+	if !ok {
+		return
+	}
+	count, err := strconv.Atoi(string(number))
+	if err != nil {
+		return // a frame, with " @" in its file's name
+	}
+	stack, known := p.stacks[string(addresses)]
+	if !known {
+		stack = parseStack(string(addresses))
+		p.stacks[string(addresses)] = stack
+	}
+	p.samples = append(p.samples, sample{sampledStack: stack, count: count})
 }
 
 func (s *sample) setLabels(text string) {

@@ -18,6 +18,7 @@ type WorkerReport struct {
 	// Held says that it did not answer. Its counters are then those of its last
 	// answer, and its fibers come from the goroutine profile, with no parents.
 	Held     bool
+	Alone    bool // it is held by its root, and has no other fiber
 	Counters Counters
 	Fibers   []Sighting // parents first
 }
@@ -54,6 +55,7 @@ func Survey(wantsFibers bool) (reports []WorkerReport, total Counters) {
 		}
 		report.Root = p.root.at(newSite(p.entry, nil))
 		if report.Held {
+			report.Alone = p.worker.sampleAlone()
 			report.Fibers = held[report.ID]
 		} else {
 			walks[len(reports)] = q.tree

@@ -146,13 +146,18 @@ func (w *Worker) sampleStrand() *strand {
 	return nil
 }
 
+// sampleAlone reports whether the root is the only fiber of w.
+//
+//go:norace
+func (w *Worker) sampleAlone() bool { return w.counts.started-w.counts.ended <= 1 }
+
 // othersAreDue reports whether the running fiber keeps some other waiting. The
 // caller holds the mailbox lock.
 //
 //go:norace
 func (w *Worker) othersAreDue() bool {
 	st := w.sampleStrand()
-	if st == nil || w.counts.started-w.counts.ended <= 1 {
+	if st == nil || w.sampleAlone() {
 		return false
 	}
 	ownTimers := 0
