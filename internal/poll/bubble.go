@@ -2,7 +2,8 @@ package poll
 
 import (
 	"errors"
-	"time"
+
+	"github.com/brew/brew/internal/sched"
 )
 
 var errBubble = errors.New("a real socket would stop the clock of testing/synctest; " +
@@ -10,8 +11,8 @@ var errBubble = errors.New("a real socket would stop the clock of testing/syncte
 
 // RefuseBubble returns an error inside a testing/synctest bubble. Time there
 // stands still while anything waits on the kernel, so no timeout would fire.
-func RefuseBubble() error {
-	if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // a bubble's clock has no monotonic reading
+func RefuseBubble(w *sched.Worker) error {
+	if w.InBubble() || w.Root().Driver() != nil {
 		return errBubble
 	}
 	return nil

@@ -64,7 +64,7 @@ func (e *Endpoint) Wait(f *sched.Fiber, s *Side, op string, until time.Time) {
 	if timed {
 		waiter.Begin()
 		s.line.PushBranch(&node.Link, signalled)
-		waiter.WakeAt(until, timedOut)
+		waiter.WakeAt(until, timedOut, false)
 	} else {
 		s.line.Push(&node.Link)
 	}

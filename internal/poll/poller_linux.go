@@ -45,7 +45,7 @@ func pollerOf(f *sched.Fiber) (*poller, error) {
 }
 
 func newPoller(w *sched.Worker) (*poller, error) {
-	if err := RefuseBubble(); err != nil {
+	if err := RefuseBubble(w); err != nil {
 		return nil, err
 	}
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
