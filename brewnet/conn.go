@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/brew/brew"
@@ -15,6 +16,7 @@ type Conn struct {
 	stream  poll.Stream
 	writing turn
 	torn    bool // a write stopped half-way without a word; the writing turn guards it
+	closed  atomic.Bool
 }
 
 // Read parks the fiber until there is something to read, and reads up to len(p)
@@ -36,7 +38,7 @@ func (c *Conn) Write(f *brew.Fiber, p []byte) (n int, err error) {
 	core(f).Checkpoint(poll.OpWrite)
 	c.writing.take(core(f), poll.OpWrite)
 	defer c.writing.pass(core(f))
-	if c.torn {
+	if c.torn && !c.closed.Load() {
 		return 0, c.failure("write", errTorn)
 	}
 	for {
@@ -79,7 +81,10 @@ func (s *fiberStream) Write(p []byte) (int, error) { return s.conn.Write(s.fiber
 // Close closes the connection. It never waits, and may be called from anywhere.
 // Calls that are parked on the connection, and all later ones, give an error that
 // matches [net.ErrClosed].
-func (c *Conn) Close() error { return c.failure("close", c.stream.Close()) }
+func (c *Conn) Close() error {
+	defer c.closed.Store(true)
+	return c.failure("close", c.stream.Close())
+}
 
 // LocalAddr returns the address of this end.
 func (c *Conn) LocalAddr() net.Addr { return c.stream.LocalAddr() }

@@ -28,7 +28,7 @@ func (s *helpedStream) Read(f *sched.Fiber, p []byte) (int, error) {
 }
 
 func (s *helpedStream) WriteSome(f *sched.Fiber, p []byte) (int, error) {
-	if s.torn {
+	if s.torn && !s.isClosed() {
 		return 0, errTorn
 	}
 	n, err := s.do(f, &s.writing, poll.OpWrite, func() (int, error) {

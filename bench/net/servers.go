@@ -1,0 +1,104 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"net"
+	"syscall"
+
+	"github.com/panjf2000/gnet/v2"
+	"github.com/panjf2000/gnet/v2/pkg/logging"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/brewnet"
+)
+
+const anyPort = "127.0.0.1:0"
+
+// A server sends its port to listening, and serves until it fails.
+type server func(t trial, listening chan<- int) error
+
+var servers = []server{serveOnFibers, serveOnGoroutines, serveOnGnet}
+
+func portOf(addr net.Addr) int { return addr.(*net.TCPAddr).Port }
+
+func serveOnFibers(t trial, listening chan<- int) error {
+	return brew.Run(context.Background(), func(f *brew.Fiber) error {
+		listener, err := brewnet.Listen(f, "tcp", anyPort)
+		if err != nil {
+			return err
+		}
+		handle := func(f *brew.Fiber, conn *brewnet.Conn) error {
+			converse(t.Work, conn.Stream(f))
+			return nil
+		}
+		for range t.Cores {
+			f.Go(func(f *brew.Fiber) error { return listener.Serve(f, t.Conns, handle) }, brew.Thread())
+		}
+		listening <- portOf(listener.Addr())
+		return nil
+	})
+}
+
+func serveOnGoroutines(t trial, listening chan<- int) error {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // like the others
+	listener, err := config.Listen(context.Background(), "tcp", anyPort)
+	if err != nil {
+		return err
+	}
+	listening <- portOf(listener.Addr())
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return err
+		}
+		go func() {
+			defer conn.Close()
+			converse(t.Work, conn)
+		}()
+	}
+}
+
+func serveOnGnet(t trial, listening chan<- int) error {
+	return gnet.Run(&gnetServer{work: t.Work, listening: listening}, "tcp://"+anyPort,
+		gnet.WithNumEventLoop(t.Cores), gnet.WithLogger(quietLogger{logging.GetDefaultLogger()}))
+}
+
+// quietLogger keeps gnet's greeting out of the answers on standard output.
+type quietLogger struct{ logging.Logger }
+
+func (quietLogger) Infof(string, ...any) {}
+
+type gnetServer struct {
+	gnet.BuiltinEventEngine
+	work      string
+	listening chan<- int
+}
+
+// OnBoot finds the port, which gnet tells only through a copy of its socket.
+func (s *gnetServer) OnBoot(engine gnet.Engine) gnet.Action {
+	fd, err := engine.Dup()
+	check(err)
+	defer syscall.Close(fd)
+	name, err := syscall.Getsockname(fd)
+	check(err)
+	s.listening <- name.(*syscall.SockaddrInet4).Port
+	return gnet.None
+}
+
+func (s *gnetServer) OnTraffic(conn gnet.Conn) gnet.Action {
+	for conn.InboundBuffered() > 0 {
+		input, _ := conn.Peek(-1) // never more than there is
+		reply, used := answer(s.work, input)
+		if used == 0 {
+			break
+		}
+		if _, err := conn.Write(reply); err != nil {
+			return gnet.Close
+		}
+		_, _ = conn.Discard(used) // likewise
+	}
+	return gnet.None
+}
