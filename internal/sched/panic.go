@@ -102,10 +102,10 @@ func panicking(buffer []uintptr) []uintptr {
 //
 //go:noinline
 func (f *Fiber) rethrow(p *PanicError) {
+	f.extras().passing = p
 	if len(p.Suppressed) > 0 {
 		panic(p)
 	}
-	f.extras().passing = p
 	panic(p.Value)
 }
 
