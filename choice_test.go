@@ -3,6 +3,7 @@ package brew_test
 import (
 	"context"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -240,6 +241,21 @@ func TestACommittedChoiceWinsOverALaterCancel(t *testing.T) {
 	})
 }
 
+func TestChoicesOverTheSameSourcesInOppositeOrdersDoNotDeadlock(t *testing.T) {
+	a, b := brew.NewChan[int](0), brew.NewChan[int](0)
+	var pollers sync.WaitGroup
+	for _, choice := range []brew.Event[int]{brew.Choose(a.RecvEvent(), b.RecvEvent()), brew.Choose(b.RecvEvent(), a.RecvEvent())} {
+		for range 2 {
+			pollers.Go(func() {
+				for range 30000 {
+					wantNotReady(t, choice)
+				}
+			})
+		}
+	}
+	pollers.Wait()
+}
+
 // Every party offers to send and to receive on both channels, in its own order,
 // so each exchange is a choice that meets a choice.
 func TestChoiceAgainstChoicePassesEachItemOnce(t *testing.T) {
@@ -253,17 +269,17 @@ func TestChoiceAgainstChoicePassesEachItemOnce(t *testing.T) {
 			received.TrySend(v)
 			return "received"
 		}
-		trade := func(party int, sync func(brew.Event[string]) string) {
+		trade := func(party int, await func(brew.Event[string]) string) {
 			a, b := chans[party%2], chans[1-party%2]
 			listen := brew.Choose(brew.Wrap(b.RecvEvent(), keep), brew.Wrap(a.RecvEvent(), keep), labelled(stop.Opened(), "stop"))
 			for v := party * sendsEach; v < (party+1)*sendsEach; {
-				if sync(brew.Choose(labelled(a.SendEvent(v), "sent"), listen, labelled(b.SendEvent(v), "sent"))) == "sent" {
+				if await(brew.Choose(labelled(a.SendEvent(v), "sent"), listen, labelled(b.SendEvent(v), "sent"))) == "sent" {
 					v++
 				}
 			}
 			finished.TrySend(party)
 			for last := ""; last != "stop"; {
-				last = sync(listen)
+				last = await(listen)
 			}
 		}
 		testkit.NoError(t, f.Scope(func() error {

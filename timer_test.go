@@ -194,6 +194,19 @@ func TestADelayKeepsItsDeadlineWhileOthersTakeTheTicks(t *testing.T) {
 	})
 }
 
+func TestAWaitThatFollowsATickKeepsWhatItReceives(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		c := brew.NewChan[int](0)
+		child := startWaiting(f, func(f *brew.Fiber) int {
+			brew.Every(time.Second).Sync(f)
+			return c.RecvEvent().Sync(f)
+		})
+		f.Sleep(time.Minute)
+		c.Send(f, 1)
+		wantJoined(t, f, child, 1)
+	})
+}
+
 func TestEveryTicksOnAPlainGoroutine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 3500*time.Millisecond)

@@ -176,6 +176,22 @@ func TestAReceiverSkipsACallThatIsNotYetWithdrawn(t *testing.T) {
 	}
 }
 
+func TestAReceiverInWhichOnDropPanicsIsLeftInNoLine(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		calls := newCalls(1, inbox.DropNewest)
+		calls.OnDrop(func(*intCall) { panic(errFirst) })
+		for _, receive := range []func(){func() { calls.Recv(f) }, func() { calls.RecvEvent().Sync(f) }} {
+			ctx := newLateContext()
+			skipped := calls.Call(ctx, 1)
+			ctx.end()
+			testkit.Panics(t, errFirst, receive)
+			wantFailed(t, skipped, context.Canceled)
+			calls.Call(t.Context(), 2)
+			wantRequests(t, calls, 2)
+		}
+	})
+}
+
 func TestACallNotYetWithdrawnFailsWithItsContextsErrorHoweverItIsDropped(t *testing.T) {
 	calls := newCalls(1, inbox.DropOldest)
 	first, second := newLateContext(), newLateContext()

@@ -2,6 +2,7 @@ package inbox_test
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -110,6 +111,44 @@ func TestASendThatIsGivenUpEnqueuesNothing(t *testing.T) {
 		testkit.Equal(t, b.Stats(), inbox.Stats{Cap: 1, Accepted: 2})
 		drops.Want(t)
 	})
+}
+
+func TestWaitsThatAreGivenUpDoNotPileUp(t *testing.T) {
+	type item [4096]byte
+	const rounds = 500
+	for name, wait := range map[string]func(f *brew.Fiber, empty, full *inbox.Inbox[item]){
+		"Recv":      func(f *brew.Fiber, empty, _ *inbox.Inbox[item]) { empty.Recv(f) },
+		"Send":      func(f *brew.Fiber, _, full *inbox.Inbox[item]) { _ = full.Send(f, item{}) },
+		"SendAsync": func(f *brew.Fiber, _, full *inbox.Inbox[item]) { _, _ = full.SendAsync(f.Context(), item{}).Wait(f) },
+		"Select": func(f *brew.Fiber, empty, full *inbox.Inbox[item]) {
+			f.Select(empty.RecvEvent().Into(nil), full.SendEvent(item{}).Into(nil))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				empty, full := inbox.New[item](1, inbox.DropNewest), inbox.New[item](1, inbox.DropNewest)
+				full.Post(item{})
+				before := liveHeap()
+				for range rounds {
+					_ = f.Timeout(time.Second, func() error {
+						wait(f, empty, full)
+						return nil
+					})
+				}
+				if kept := (liveHeap() - before) / len(item{}); kept > rounds/4 {
+					t.Errorf("the heap grew by as much as %d items", kept)
+				}
+				testkit.Equal(t, empty.Len()+full.Len(), 1)
+			})
+		})
+	}
+}
+
+func liveHeap() int {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
 }
 
 func TestASendGivesTheErrorOfAContextThatEndsOrHadEnded(t *testing.T) {
