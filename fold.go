@@ -10,6 +10,9 @@ const (
 	maxTreeDepth = 16
 	// maxVariants is how many lines siblings get that differ only in their texts.
 	maxVariants = 8
+	// A tree with more lines than this is folded again, with no variants: a few
+	// at each level multiply.
+	maxVariedLines = 500
 )
 
 // A treeNode is one fiber in the tree of the whole process.
@@ -65,7 +68,8 @@ func workerTree(report *sched.WorkerReport, standIns map[uint64]*treeNode) (top 
 	states := answeredStates
 	if report.Held {
 		states = heldStates
-		top = &treeNode{Sighting: &report.Root, state: FiberHeld, worker: report.ID, root: true}
+		worker := &sched.Sighting{Name: report.Root.Name, Site: new(sched.Site)}
+		top = &treeNode{Sighting: worker, state: FiberHeld, worker: report.ID, root: true}
 	}
 	nodes := make([]treeNode, len(report.Fibers))
 	for i := range nodes {
@@ -95,7 +99,7 @@ func loneRoot(report *sched.WorkerReport) *treeNode {
 		root.Site = report.Fibers[0].Site
 		root.Wait = report.Fibers[0].Wait
 	}
-	if root.Name == report.Root.Func && root.Func != "" {
+	if root.Name == report.Root.Func {
 		root.Name = root.Func // the stack sees through Bind
 	}
 	root.Count = 1
@@ -120,8 +124,20 @@ type variant struct{ name, cause, heldBy string }
 
 func (n *treeNode) variant() variant { return variant{n.Name, n.Cause, n.HeldBy} }
 
-// fold describes siblings at a depth, and all below them.
-func fold(siblings []*treeNode, depth int) []*FiberInfo {
+func foldTree(roots []*treeNode) []*FiberInfo {
+	infos, lines := fold(roots, 0, maxVariants), 0
+	for range (&Tree{Roots: infos}).All() {
+		lines++
+	}
+	if lines <= maxVariedLines {
+		return infos
+	}
+	return fold(roots, 0, 1)
+}
+
+// fold describes siblings at a depth, and all below them, with up to limit lines
+// for the variants of one likeness.
+func fold(siblings []*treeNode, depth, limit int) []*FiberInfo {
 	flat := depth == maxTreeDepth
 	if flat {
 		for i := 0; i < len(siblings); i++ {
@@ -129,7 +145,7 @@ func fold(siblings []*treeNode, depth int) []*FiberInfo {
 		}
 	}
 	infos := []*FiberInfo{}
-	for _, members := range foldedGroups(siblings) {
+	for _, members := range foldedGroups(siblings, limit) {
 		info := describeAlike(members)
 		info.Deeper = flat
 		var children []*treeNode
@@ -137,7 +153,7 @@ func fold(siblings []*treeNode, depth int) []*FiberInfo {
 			children = append(children, member.children...)
 		}
 		if !flat && len(children) > 0 {
-			info.Children = fold(children, depth+1)
+			info.Children = fold(children, depth+1, limit)
 		}
 		infos = append(infos, info)
 	}
@@ -145,10 +161,10 @@ func fold(siblings []*treeNode, depth int) []*FiberInfo {
 }
 
 // foldedGroups parts siblings into those that share a line of the tree.
-func foldedGroups(siblings []*treeNode) [][]*treeNode {
+func foldedGroups(siblings []*treeNode, limit int) [][]*treeNode {
 	variants := map[likeness][]variant{}
 	for _, n := range siblings {
-		if seen := variants[n.likeness()]; len(seen) <= maxVariants && !slices.Contains(seen, n.variant()) {
+		if seen := variants[n.likeness()]; len(seen) <= limit && !slices.Contains(seen, n.variant()) {
 			variants[n.likeness()] = append(seen, n.variant())
 		}
 	}
@@ -160,7 +176,7 @@ func foldedGroups(siblings []*treeNode) [][]*treeNode {
 	places := map[groupKey]int{}
 	for _, n := range siblings {
 		key := groupKey{likeness: n.likeness()}
-		if len(variants[key.likeness]) <= maxVariants {
+		if len(variants[key.likeness]) <= limit {
 			key.variant = n.variant()
 		}
 		place, known := places[key]

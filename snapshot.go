@@ -90,7 +90,7 @@ const (
 // one only those in none, and no simulated ones.
 func Snapshot() *Tree {
 	reports, total := sched.Survey(true)
-	return &Tree{newMetrics(reports, total), fold(graft(reports), 0)}
+	return &Tree{newMetrics(reports, total), foldTree(graft(reports))}
 }
 
 // All yields each entry of the tree with its depth, parents first. Roots have a

@@ -185,6 +185,23 @@ func TestSnapshotKeepsAFewNamesApartAndFoldsMany(t *testing.T) {
 	}
 }
 
+func TestSnapshotFoldsABushyTreeOfNames(t *testing.T) {
+	var branch func(*brew.Fiber, string) error
+	branch = func(f *brew.Fiber, name string) error {
+		for i := 0; i < 4 && len(name) < 5; i++ {
+			child := fmt.Sprint(name, i)
+			f.Brew(brew.Bind(branch, child), brew.Named(child))
+		}
+		return testkit.Forever(f)
+	}
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		f.Brew(brew.Bind(branch, ""), brew.Named("top"), brew.Daemon())
+		testkit.Settle(f)
+		testkit.EqualSlices(t, treeOutline(brew.Snapshot()),
+			[]string{".1 top", "..4 0", "...16 00", "....64 000", ".....256 0000", "......1024 00000"})
+	})
+}
+
 // nestFibers starts a chain of fibers, each the child of the last.
 func nestFibers(f *brew.Fiber, depth int) error {
 	if depth == 1 {
@@ -374,18 +391,17 @@ func TestSnapshotStaysInItsOwnBubble(t *testing.T) {
 
 func TestSnapshotWhileWorkersComeAndGo(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		churn := f.Go(func(f *brew.Fiber) error {
+		f.Brew(func(f *brew.Fiber) error {
 			var lock brew.Mutex[int]
-			for range 50 {
+			for {
 				_, _ = brew.Map(f, 3, make([]int, 6), func(f *brew.Fiber, _ int) (int, error) {
 					f.Go(testkit.Forever).Cancel()
 					lock.With(f, func(*int) { f.Yield() })
 					return 0, nil
 				}, brew.Thread())
 			}
-			return nil
-		}, brew.Thread())
-		for done := false; !done; _, done = churn.Done().Poll() {
+		}, brew.Thread(), brew.Daemon())
+		for range 200 {
 			tree := brew.Snapshot()
 			if len(tree.Roots) != 1 || slices.ContainsFunc(tree.Workers, func(w brew.WorkerStats) bool { return w.Held }) {
 				t.Errorf("got\n%s", tree)

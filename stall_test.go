@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"regexp"
 	"runtime"
+	"runtime/metrics"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -107,7 +108,7 @@ func TestStallWarningNamesTheHolderOnce(t *testing.T) {
 }
 
 func spinUntilWarned(_ *brew.Fiber, log *stallLog) error {
-	for !log.written.Load() { //nolint:revive // it is meant to spin
+	for !log.written.Load() {
 	}
 	return nil
 }
@@ -170,6 +171,24 @@ func TestNoStallWarningWhenNobodyIsKeptWaiting(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Each tick is a goroutine, so the runtime counts them.
+func TestStallWatchdogRestsWhileItsWorkerIsIdle(t *testing.T) {
+	created := func() uint64 {
+		sample := []metrics.Sample{{Name: "/sched/goroutines-created:goroutines"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	runtime.GC() // starts the collector's own
+	testkit.NoError(t, brew.Run(t.Context(), func(f *brew.Fiber) error {
+		before := created()
+		f.Sleep(200 * time.Millisecond)
+		if n := created() - before; n > 50 {
+			t.Errorf("%d goroutines were started in the time of 200 ticks", n)
+		}
+		return nil
+	}, brew.WithStallWarning(time.Millisecond)))
 }
 
 func TestNoStallWarningWhenOffOrOnVirtualTime(t *testing.T) {

@@ -89,7 +89,7 @@ func reachableProbes() (probes []*probe, ended Counters) {
 // currentBubble names the testing/synctest bubble of the calling goroutine, or
 // is empty outside one. Waking a goroutine from outside its bubble is fatal.
 func currentBubble() string {
-	if now := time.Now(); now != now.Round(0) { //nolint:staticcheck // a bubble's clock has no monotonic reading
+	if now := time.Now(); now != now.Round(0) { // a bubble's clock has no monotonic reading
 		return ""
 	}
 	var buffer [128]byte

@@ -39,7 +39,7 @@ func frameAt(entry uintptr) runtime.Frame {
 
 // newSite describes a stack, whose fiber runs the function at entry, if not 0.
 func newSite(entry uintptr, frames []runtime.Frame) *Site {
-	site := new(Site)
+	site := &Site{Func: "(unnamed)"}
 	var function runtime.Frame
 	if entry != 0 {
 		function = frameAt(entry)
@@ -69,7 +69,7 @@ func newSite(entry uintptr, frames []runtime.Frame) *Site {
 		site.Call = callName(frames[at-1].Function)
 	}
 	for _, frame := range frames {
-		if !isOurs(frame) && len(site.Stack) < maxShownFrames {
+		if !isOurs(frame) && !strings.HasPrefix(frame.Function, "internal/") && len(site.Stack) < maxShownFrames {
 			site.Stack = append(site.Stack, Frame{frame.Function, frame.File, frame.Line})
 		}
 	}
