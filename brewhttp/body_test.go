@@ -144,7 +144,7 @@ func TestFullDuplex(t *testing.T) {
 			return err
 		})
 		body, sender := slowBody(t)
-		lines := bufio.NewScanner(s.stream("/", body))
+		lines := bufio.NewScanner(s.stream(body))
 		for _, word := range []string{"one", "two"} {
 			fmt.Fprintln(sender, word)
 			lines.Scan()

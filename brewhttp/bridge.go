@@ -52,7 +52,7 @@ func (b *Bridge) Handler(handle HandlerFunc) http.Handler {
 // Serve runs queued requests, each on a child fiber and at most limit at once.
 // After [Bridge.Close] it returns nil once all have been answered. If it is
 // cancelled, so are the handlers; their requests, the queued ones and all later
-// ones get 503.
+// ones get 503. After [Bridge.Abort] its error matches [brew.ErrClosed].
 //
 // To use several cores, call it from several [brew.Thread] children.
 func (b *Bridge) Serve(f *brew.Fiber, limit int) error {
@@ -66,6 +66,13 @@ func (b *Bridge) Serve(f *brew.Fiber, limit int) error {
 func (b *Bridge) Close() {
 	b.need("Bridge.Close")
 	b.requests.Close()
+}
+
+// Abort is [Bridge.Close] that answers the queued requests 503 too. Defer it where
+// Serve may never begin, so that no request waits for ever.
+func (b *Bridge) Abort() {
+	b.need("Bridge.Abort")
+	b.requests.Abort()
 }
 
 // Stats returns the counters of the queue, for a metrics exporter.

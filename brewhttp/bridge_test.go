@@ -74,6 +74,21 @@ func TestCloseDrains(t *testing.T) {
 	})
 }
 
+func TestAbortRefusesTheQueue(t *testing.T) {
+	s := newSite(t, "http1")
+	gate, running := s.occupy()
+	queued := s.later(t.Context(), "/wait", nil)
+	s.awaitQueued(1)
+	s.bridge.Abort()
+	await(t, queued).wantUnavailable(t)
+	gate.Open()
+	for _, a := range running {
+		await(t, a).want(t, http.StatusOK, "waited")
+	}
+	await(t, s.served)
+	testkit.Is(t, s.serveErr, brew.ErrClosed)
+}
+
 func TestCancelingServeAnswersEveryone(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *site) {
 		_, answers := s.occupy()
@@ -142,7 +157,7 @@ func TestFailureAfterSendingCutsTheResponseOff(t *testing.T) {
 			seen.Wait(f)
 			return errSecret
 		})
-		body := s.stream("/", nil)
+		body := s.stream(nil)
 		seen.Open()
 		if text, err := io.ReadAll(body); err == nil {
 			t.Errorf("the client took %q for the whole response", text)
@@ -266,7 +281,7 @@ func (panickyWriter) Write([]byte) (int, error) { panic(errSecret) }
 func TestMiddlewarePanicIsRaisedInServeHTTP(t *testing.T) {
 	s := newSite(t, "http1")
 	h := s.bridge.Handler(func(_ *brew.Fiber, w http.ResponseWriter, _ *http.Request) error { return sayNow(w, "hello") })
-	testkit.Panics(t, errSecret, func() {
+	_ = testkit.Panics(t, errSecret, func() {
 		h.ServeHTTP(panickyWriter{httptest.NewRecorder()}, httptest.NewRequest(http.MethodGet, "/", nil))
 	})
 }

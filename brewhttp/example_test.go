@@ -2,9 +2,11 @@ package brewhttp_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,47 +17,54 @@ import (
 	"github.com/brew/brew/brewhttp"
 )
 
-// visit stands in for the outside world: it serves h, prints the response to each
-// path, and then ends the context as an interrupt would.
-func visit(h http.Handler, paths ...string) context.Context {
-	ctx, interrupt := context.WithCancel(context.Background())
-	go func() {
-		defer interrupt()
-		server := httptest.NewServer(h)
-		defer server.Close()
-		for _, path := range paths {
-			response, err := http.Get(server.URL + path)
-			if err != nil {
-				log.Fatal(err)
-			}
-			_, _ = io.Copy(os.Stdout, response.Body)
-			response.Body.Close()
-		}
-	}()
-	return ctx
-}
-
-func Example() {
+// serveHits serves on the listener until ctx ends.
+func serveHits(ctx context.Context, listener net.Listener) error {
 	bridge := brewhttp.New(64) // 64 requests may wait; one more is answered 503
 	hits := map[string]int{}   // the handlers share a worker, so this needs no lock
 
-	mux := http.NewServeMux()
-	mux.Handle("GET /hits/{page}", bridge.Handler(func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
+	count := func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
 		f.Sleep(time.Millisecond) // other requests run meanwhile
 		page := r.PathValue("page")
 		hits[page]++
 		_, err := fmt.Fprintln(w, page, hits[page])
 		return err
-	}))
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /hits/{page}", bridge.Handler(count))
 
-	ctx := visit(mux, "/hits/home", "/hits/about", "/hits/home")
+	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute}
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- server.Serve(listener)
+		bridge.Close()
+	}()
 
 	err := brew.Run(ctx, func(f *brew.Fiber) error {
 		return f.Graceful(10*time.Second, bridge.Close, func() error {
 			return bridge.Serve(f, 16) // 16 handlers at once
 		})
 	})
+	bridge.Abort() // in case ctx ended before Serve began
+	err = errors.Join(err, server.Shutdown(context.Background()))
+	if failure := <-stopped; !errors.Is(failure, http.ErrServerClosed) {
+		return failure
+	}
+	return err
+}
+
+func Example() {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
+		log.Fatal(err)
+	}
+	ctx, interrupt := context.WithCancel(context.Background())
+	go func() {
+		defer interrupt()
+		for _, page := range []string{"home", "about", "home"} {
+			show("http://" + listener.Addr().String() + "/hits/" + page)
+		}
+	}()
+	if err := serveHits(ctx, listener); err != nil {
 		log.Fatal(err)
 	}
 	// Output:
@@ -64,10 +73,27 @@ func Example() {
 	// home 2
 }
 
+// show prints the body of a page.
+func show(url string) {
+	response, err := http.Get(url)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer response.Body.Close()
+	if _, err := io.Copy(os.Stdout, response.Body); err != nil {
+		log.Fatal(err)
+	}
+}
+
 // serveOne answers one request with handle, and prints the response.
 func serveOne(path string, handle brewhttp.HandlerFunc) {
 	bridge := brewhttp.New(1)
-	context.AfterFunc(visit(bridge.Handler(handle), path), bridge.Close)
+	server := httptest.NewServer(bridge.Handler(handle))
+	defer server.Close()
+	go func() {
+		defer bridge.Close()
+		show(server.URL + path)
+	}()
 	if err := brew.Run(context.Background(), func(f *brew.Fiber) error { return bridge.Serve(f, 1) }); err != nil {
 		log.Fatal(err)
 	}

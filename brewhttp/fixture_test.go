@@ -165,10 +165,10 @@ func (s *site) later(ctx context.Context, path string, body io.Reader) <-chan an
 	return done
 }
 
-// stream starts a response, and returns its body unread.
-func (s *site) stream(path string, body io.Reader) io.ReadCloser {
+// stream starts a response from /, and returns its body unread.
+func (s *site) stream(body io.Reader) io.ReadCloser {
 	s.t.Helper()
-	response, err := s.open(s.t.Context(), path, body) //nolint:bodyclose // by the cleanup
+	response, err := s.open(s.t.Context(), "/", body)
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package brewhttp
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -107,10 +108,20 @@ func (w *response) Flush() { _ = w.FlushError() }
 func (w *response) FlushError() error {
 	w.x.core().Enter("ResponseWriter.Flush" + ownFiberOnly)
 	w.WriteHeader(http.StatusOK)
-	if err := w.send(w.x.control().Flush); err != nil {
-		return err
+	var err error
+	w.send(func() error {
+		err = w.x.control().Flush()
+		return unlessUnsupported(err)
+	})
+	return cmp.Or(w.err, err)
+}
+
+// unlessUnsupported keeps a feature that the writer lacks from failing the response.
+func unlessUnsupported(err error) error {
+	if errors.Is(err, http.ErrNotSupported) {
+		return nil
 	}
-	return w.err
+	return err
 }
 
 // Hijack makes the response an http.Hijacker. The connection blocks like any
@@ -123,17 +134,19 @@ func (w *response) Hijack() (conn net.Conn, buffered *bufio.ReadWriter, err erro
 	w.x.body.awaitFetch()
 	w.await()
 	// A cancel must not lose the connection.
-	err = w.x.fiber.Shield(func() error {
-		return w.run(func() (err error) {
+	failure := w.x.fiber.Shield(func() error {
+		w.run(func() error {
 			conn, buffered, err = w.x.control().Hijack()
-			return err
+			return unlessUnsupported(err)
 		})
+		return w.err
 	})
-	if err == nil {
-		w.hijacked = true
-		w.err = http.ErrHijacked
+	if conn == nil {
+		return nil, nil, cmp.Or(err, failure)
 	}
-	return conn, buffered, err
+	w.hijacked = true
+	w.err = http.ErrHijacked
+	return conn, buffered, nil
 }
 
 // SetWriteDeadline is for http.ResponseController.
@@ -158,9 +171,9 @@ func (w *response) EnableFullDuplex() error {
 }
 
 // send passes on what is held, and then calls then, unless that is nil.
-func (w *response) send(then func() error) error {
+func (w *response) send(then func() error) {
 	if w.await(); w.err != nil {
-		return w.err
+		return
 	}
 	commit, closing := !w.committed, false
 	if commit {
@@ -169,7 +182,7 @@ func (w *response) send(then func() error) error {
 	data := w.held
 	w.committed = true
 	w.held = nil // the errand keeps it if the fiber is cancelled
-	err := w.run(func() error {
+	w.run(func() error {
 		if closing {
 			closeAfterReply(w.x.writer)
 		}
@@ -180,29 +193,25 @@ func (w *response) send(then func() error) error {
 		return err
 	})
 	w.held = data[:0]
-	return err
 }
 
 // run parks the fiber while an errand does work. None may be pending.
-func (w *response) run(work func() error) error {
+func (w *response) run(work func() error) {
 	w.Header() // copy it before an errand can be using the original
 	pending, resolve := brew.NewFuture[struct{}]()
 	w.pending = pending
 	w.errands.start(work, func(err error) { resolve(struct{}{}, err) })
-	return w.await()
+	w.await()
 }
 
-// await parks the fiber until no errand is pending, and returns its error.
-func (w *response) await() error {
+// await parks the fiber until no errand is pending, and notes its error.
+func (w *response) await() {
 	if w.pending == nil {
-		return nil
+		return
 	}
 	_, err := w.pending.Wait(w.x.fiber)
 	w.pending = nil
-	if w.err == nil && !errors.Is(err, http.ErrNotSupported) {
-		w.err = err
-	}
-	return err
+	w.err = cmp.Or(w.err, err)
 }
 
 // passOn writes data to the underlying writer, after the status if commit is set.
@@ -252,7 +261,7 @@ func (w *response) settle(wanted bool) (whole bool) {
 	}
 	w.errands.running.Wait()
 	last, _ := w.pending.Event().Poll()
-	return w.err == nil && (last.Err == nil || errors.Is(last.Err, http.ErrNotSupported))
+	return w.err == nil && last.Err == nil
 }
 
 // finish sends what the handler left, on the goroutine of ServeHTTP.

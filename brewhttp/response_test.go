@@ -145,7 +145,7 @@ func TestServerSentEvents(t *testing.T) {
 			}
 			return err
 		})
-		body := s.stream("/", nil)
+		body := s.stream(nil)
 		lines := bufio.NewScanner(body)
 		for i := range 3 {
 			news.TrySend(i)
@@ -162,7 +162,7 @@ func sayLarge(_ *brew.Fiber, w http.ResponseWriter, _ *http.Request) error { ret
 func TestSlowReader(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *site) {
 		s.handle("/", sayLarge)
-		body := s.stream("/", nil)
+		body := s.stream(nil)
 		s.wantWorkerFree()
 		testkit.Equal(t, len(s.returned), 0)
 		text, err := io.ReadAll(body)
@@ -173,7 +173,7 @@ func TestSlowReader(t *testing.T) {
 func TestSlowReaderLeaves(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *site) {
 		s.handle("/", sayLarge)
-		s.stream("/", nil).Close()
+		s.stream(nil).Close()
 		await(t, s.returned) // and nothing is logged
 	})
 }
@@ -181,7 +181,7 @@ func TestSlowReaderLeaves(t *testing.T) {
 func TestSlowReaderDoesNotDelayShutdown(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *site) {
 		s.handle("/", sayLarge)
-		body := s.stream("/", nil)
+		body := s.stream(nil)
 		s.cancel()
 		await(t, s.served)
 		await(t, s.returned)
@@ -201,7 +201,7 @@ func TestWriteCanceledPartWay(t *testing.T) {
 			}
 			return nil
 		})
-		body := s.stream("/", nil)
+		body := s.stream(nil)
 		await(t, s.returned)
 		if _, err := io.Copy(io.Discard, body); err == nil {
 			t.Error("the client took a part for the whole response")
@@ -240,7 +240,7 @@ func TestWriteDeadline(t *testing.T) {
 			testkit.Is(t, err, os.ErrDeadlineExceeded)
 			return err
 		})
-		s.stream("/", nil)
+		s.stream(nil)
 		await(t, s.returned)
 	})
 }
@@ -309,7 +309,7 @@ func TestDelegateIsInterrupted(t *testing.T) {
 				_ = say(w, large())
 			}))
 		})
-		s.stream("/", nil)
+		s.stream(nil)
 		s.cancel()
 		await(t, s.served)
 	})
