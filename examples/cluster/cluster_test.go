@@ -49,6 +49,12 @@ func TestStoppingAFullMemberLosesNothing(t *testing.T) {
 	replies, err := conn.SubscribeSync(conn.NewInbox())
 	check(t, err)
 
+	reply, err := conn.Request(subject, nil, 10*time.Second)
+	check(t, err)
+	if outcome := reply.Header.Get(outcomeHeader); outcome != failed {
+		t.Errorf("an empty request was %s", outcome)
+	}
+
 	const sent = 1000
 	for range sent {
 		check(t, conn.PublishRequest(subject, replies.Subject, []byte("hello")))

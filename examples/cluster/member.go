@@ -55,7 +55,7 @@ func runMember(ctx context.Context, out io.Writer, url, name string) error {
 		}
 		replying.Go(func() {
 			if data, err := result.WaitContext(context.Background()); err != nil {
-				reply(request, name, failed, nil)
+				reply(request, name, failed, []byte(err.Error()))
 			} else {
 				reply(request, name, done, data)
 			}
@@ -80,6 +80,9 @@ func runMember(ctx context.Context, out io.Writer, url, name string) error {
 
 	finished := 0 // shared by the handlers, without a lock
 	shout := func(f *brew.Fiber, text []byte) ([]byte, error) {
+		if len(text) == 0 {
+			return nil, errors.New("there is nothing to shout")
+		}
 		f.Sleep(workTime) // stands in for real work
 		finished++
 		return bytes.ToUpper(text), nil

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -25,7 +24,6 @@ const (
 type client struct {
 	store *store
 	conn  *brewnet.Conn
-	drop  context.CancelCauseFunc
 
 	commands *brew.Chan[[]string]
 	hungUp   brew.Gate
@@ -40,7 +38,6 @@ func (s *store) serveClient(f *brew.Fiber, conn *brewnet.Conn) error {
 	c := &client{
 		store:    s,
 		conn:     conn,
-		drop:     f.Canceler(),
 		commands: brew.NewChan[[]string](readAhead),
 		filled:   brew.NewChan[struct{}](1),
 		emptied:  brew.NewChan[struct{}](1),
@@ -73,10 +70,9 @@ func (s *store) serveClient(f *brew.Fiber, conn *brewnet.Conn) error {
 
 	// Closing with the client's bytes unread would reset the connection, and could
 	// lose the last replies. So read on, until it closes too.
-	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
-		return err
+	if conn.SetDeadline(time.Now().Add(patience)) == nil {
+		_, _ = io.Copy(io.Discard, conn.Stream(f))
 	}
-	_, _ = io.Copy(io.Discard, conn.Stream(f))
 	_, err = writer.Join(f)
 	return err
 }
@@ -106,8 +102,7 @@ func (c *client) write(f *brew.Fiber) error {
 		c.out = nil
 		c.emptied.TrySend(struct{}{})
 		if _, err := c.conn.Write(f, out); err != nil {
-			c.drop(nil) // it has gone, which is not worth logging
-			return nil
+			c.conn.Close() // it has gone, which is not worth logging; this ends the reader
 		}
 	}
 	_ = c.conn.CloseWrite(f) // likewise
@@ -119,7 +114,7 @@ func (c *client) deliver(message []byte) bool {
 	if len(c.out) > maxBacklog {
 		slog.Warn("dropping a slow subscriber", "client", c.conn.RemoteAddr())
 		c.leaveAll()
-		c.drop(nil)
+		c.conn.Close() // wakes its reader and its writer
 		return false
 	}
 	c.out = append(c.out, message...)
