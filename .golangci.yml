@@ -15,6 +15,10 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    errcheck:
+      exclude-functions: # these fail the test themselves, and return the panic for a closer look
+        - github.com/brew/brew/internal/testkit.Panics
+        - github.com/brew/brew/internal/testkit.PanicOf
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -15,7 +15,9 @@ import (
 // instead.
 func Race[T any](f *Fiber, fns ...func(*Fiber) (T, error)) (v T, err error) {
 	f.core().Enter("Race")
-	sched.NeedAtLeast("Race", "number of functions", len(fns), 1)
+	if len(fns) == 0 {
+		panic(sched.Misuse("Race was given no functions; pass at least one"))
+	}
 	for _, fn := range fns {
 		sched.NeedFunc("Race", fn != nil)
 	}

@@ -27,7 +27,8 @@ func (f *Fiber) WithContext(ctx context.Context, fn func() error) error {
 // Graceful is a [Fiber.Scope] that holds an outer cancel back. When one comes
 // it calls drain, which must not park, and gives fn grace more to finish, as a
 // [Timeout] would. Then it returns, with the cancel still pending. Entered with
-// a cancel pending, it calls drain and unwinds.
+// a cancel pending, it calls drain and unwinds without calling fn, so abort an
+// inbox that fn would have served in a defer.
 //
 // Only children started inside it are protected. Make a helper that it needs
 // from outside a [Daemon].

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"bytes"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -72,7 +73,14 @@ func newPanicError(v any) *PanicError {
 	}
 	var buffer [64]uintptr
 	site := UserFrame(panicking(buffer[:]))
-	return &PanicError{Value: v, File: site.File, Line: site.Line, Stack: debug.Stack(), logged: new(atomic.Int64)}
+	return &PanicError{Value: v, File: site.File, Line: site.Line, Stack: panicStack(), logged: new(atomic.Int64)}
+}
+
+// panicStack is debug.Stack without the frames that are catching the panic.
+func panicStack() []byte {
+	stack := debug.Stack()
+	header, site := bytes.IndexByte(stack, '\n'), bytes.Index(stack, []byte("\npanic("))
+	return slices.Delete(stack, header, max(header, site))
 }
 
 // caught is newPanicError for a panic on f, which may be one that f rethrew.
