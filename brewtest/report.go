@@ -1,14 +1,13 @@
 package brewtest
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"runtime/debug"
 	"strings"
 	"text/tabwriter"
 
-	"github.com/brew/brew"
+	"github.com/brew/brew/internal/phrase"
 	"github.com/brew/brew/internal/sim"
 )
 
@@ -23,12 +22,12 @@ const (
 func (s *session) describe(found *finding) string {
 	trace := found.run.Trace
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n\n", causeText(found.Err))
+	fmt.Fprintf(&b, "%s\n\n", sim.ErrorText(found.Err))
 
 	if total := len(found.run.Deliberate()); total == 0 {
 		b.WriteString("It fails in production order.\n")
 	} else {
-		fmt.Fprintf(&b, "%s from production order:\n", count(total, "departure"))
+		fmt.Fprintf(&b, "%s from production order:\n", phrase.Count(total, "departure"))
 		shown := trace.Departures[:min(len(trace.Departures), shownDepartures)]
 		for i, e := range shown {
 			fmt.Fprintf(&b, "  %d. %s\n", i+1, e.Text)
@@ -51,15 +50,6 @@ func (s *session) describe(found *finding) string {
 	}
 	fmt.Fprintf(&b, "\nReplay it with:\n  %s", s.command(found.Token))
 	return b.String()
-}
-
-// causeText is the text of err without a panic's stack, which has addresses.
-func causeText(err error) string {
-	text := fmt.Sprint(err)
-	if p, ok := errors.AsType[*brew.PanicError](err); ok && len(p.Stack) > 0 {
-		text = strings.Replace(text, "\n\n"+string(p.Stack), "", 1)
-	}
-	return text
 }
 
 func stepTable(events []sim.Event) string {
@@ -90,11 +80,4 @@ func (s *session) command(token string) string {
 		pkg = strings.TrimSuffix(info.Path, ".test")
 	}
 	return fmt.Sprintf("%s=%s go test -run %s %s", replayVariable, token, pattern, pkg)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -1,6 +1,7 @@
 package brewtest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/phrase"
 	"github.com/brew/brew/internal/sched"
 	"github.com/brew/brew/internal/sim"
 )
@@ -41,7 +43,10 @@ func newSession(t *testing.T, main func(*brew.Fiber) error, opts []Option) *sess
 	}
 	s := &session{t: t, subject: nextSubject(t), hadFailed: t.Failed()}
 	s.seed = 1
-	s.plan.Main = main
+	s.plan.Run = func(configure func(*sched.Config)) error { return brew.Run(context.Background(), main, configure) }
+	s.plan.Aborted = func(r *sim.Result) {
+		t.Logf("brewtest: replay the schedule that stopped the test with:\n  %s", s.command(s.tokenOf(r)))
+	}
 	s.plan.MaxSteps = sim.DefaultMaxSteps
 	for _, opt := range opts {
 		sched.NeedFunc("brewtest, as an option,", opt != nil)
@@ -168,8 +173,8 @@ func (s *session) enumerate() *sim.Result {
 	if coverage.Unstable {
 		shortfall = "the program does not repeat itself under one schedule"
 	}
-	within := count(s.bound, "departure")
-	switch passed := count(s.tried, "schedule"); {
+	within := phrase.Count(s.bound, "departure")
+	switch passed := phrase.Count(s.tried, "schedule"); {
 	case coverage.Cut || coverage.Unstable:
 		s.t.Logf("brewtest: incomplete: %s passed, but not every one within %s was tried, because %s", passed, within, shortfall)
 	case coverage.Deeper:
@@ -230,10 +235,13 @@ func (s *session) replay(token *sim.Token) *finding {
 }
 
 func (s *session) report(r *sim.Result, cause error, note string) *finding {
-	token := sim.Token{Subject: s.subject, Fingerprint: r.Fingerprint(), Rules: s.plan.Rules, Departures: r.Departures}
-	found := &finding{Failure: Failure{Err: cause, Token: token.String(), Schedules: s.tried}, run: r, note: note}
+	found := &finding{Failure: Failure{Err: cause, Token: s.tokenOf(r), Schedules: s.tried}, run: r, note: note}
 	found.Trace = s.describe(found)
 	return found
+}
+
+func (s *session) tokenOf(r *sim.Result) string {
+	return sim.Token{Subject: s.subject, Fingerprint: r.Fingerprint(), Rules: s.plan.Rules, Departures: r.Departures}.String()
 }
 
 // complain fails the test if there is a finding.

@@ -73,7 +73,7 @@ func (s *session) writeTimeline(found *finding) string {
 	}
 	page := newTimeline(found.run.Trace)
 	page.Test = s.t.Name()
-	page.Cause = causeText(found.Err)
+	page.Cause = sim.ErrorText(found.Err)
 	page.Command = s.command(found.Token)
 	page.Note = found.note
 

@@ -135,7 +135,7 @@ func (w *Worker) ReadMail() { w.readMail() }
 func (w *Worker) Index() int { return w.index }
 
 // Stacks returns how many goroutines w has made for its fibers.
-func (w *Worker) Stacks() int { return 0 }
+func (w *Worker) Stacks() int { return w.strands }
 
 // IsWorkerFrame reports whether a frame is the foot of one of a worker's stacks.
 func IsWorkerFrame(frame runtime.Frame) bool {

@@ -1,18 +1,14 @@
 package sim
 
-// What reaches the workers from outside: mail from plain goroutines, and time.
+// What reaches the workers from plain goroutines.
 
 import (
 	"cmp"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/brew/brew/internal/sched"
 )
-
-// patience is how long everything must wait for it to be a deadlock.
-const patience = 366 * 24 * time.Hour
 
 // A letter is mail and its address.
 type letter struct {
@@ -169,73 +165,4 @@ func (s *simulation) landQueued(n int) {
 		s.arrive(a, sched.KindOf(l.mail) == sched.ContextEnded)
 	}
 	s.behind = nil
-}
-
-// admitDue admits the late arrivals whose time has come, and sends an alarm to
-// each worker that has a timer due.
-func (s *simulation) admitDue() {
-	s.late = slices.DeleteFunc(s.late, func(a *actor) bool {
-		if a.due <= s.now {
-			s.admit(a)
-		}
-		return a.due <= s.now
-	})
-	for _, w := range s.workers {
-		if t, ok := w.nextTimer(); ok && t.Due() <= s.now {
-			s.sendAlarm(w, t)
-		}
-	}
-}
-
-// nextTimer returns the timer that w next needs an alarm for.
-func (w *worker) nextTimer() (sched.Timer, bool) {
-	if w.blocked || w.alarmed {
-		return sched.Timer{}, false
-	}
-	return w.core.NextTimer()
-}
-
-// sendAlarm has w fire its timers. As in production it is the alarm that is late,
-// so the timers of one worker keep their order.
-func (s *simulation) sendAlarm(w *worker, t sched.Timer) {
-	w.alarmed = true
-	w.overdue = 0
-	alarm := &actor{letter: letter{w.core, sched.Task(func() {
-		w.alarmed = false
-		w.core.FireTimers(s.now)
-	})}}
-	if s.tracing() {
-		alarm.words = s.tracer.timers[t]
-	}
-	s.arrive(alarm, true)
-}
-
-// idle lets time pass until something happens, and reports whether anything did.
-func (s *simulation) idle() bool {
-	wait, expected := patience, false
-	expect := func(due time.Duration) {
-		if due-s.now <= wait {
-			wait, expected = due-s.now, true
-		}
-	}
-	for _, a := range s.late {
-		expect(a.due)
-	}
-	for _, w := range s.workers {
-		if t, ok := w.nextTimer(); ok {
-			expect(t.Due())
-		}
-	}
-
-	before := s.now
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	select {
-	case <-s.outside.bell:
-		s.now = time.Since(s.epoch)
-		return true
-	case <-timer.C:
-		s.now = time.Since(s.epoch)
-		return expected && s.now > before // the bubble's clock stops in 2262
-	}
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,7 +11,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/brew/brew"
 	"github.com/brew/brew/internal/memnet"
 	"github.com/brew/brew/internal/sched"
 )
@@ -40,9 +38,11 @@ type Rules struct {
 // A Plan is a program, and how to run it.
 type Plan struct {
 	Rules
-	Main   func(*brew.Fiber) error
-	Logger *slog.Logger // nil means that log records go only to the trace
+	Run    func(configure func(*sched.Config)) error // calls brew.Run
+	Logger *slog.Logger                              // nil means that log records go only to the trace
 	Traced bool
+	// Aborted is called if synctest stops the test, as it does on a data race.
+	Aborted func(*Result)
 
 	listOpen bool // fill in Result.open
 }
@@ -77,7 +77,7 @@ const (
 )
 
 func (r *Result) verdict() verdict {
-	_, isPanic := errors.AsType[*brew.PanicError](r.Err)
+	_, isPanic := errors.AsType[*sched.PanicError](r.Err)
 	switch {
 	case r.Err == nil:
 		return passed
@@ -148,13 +148,14 @@ func Run(t *testing.T, plan Plan, strategy Strategy) *Result {
 
 func (s *simulation) inBubble(t *testing.T) {
 	var bubble string
-	conducted := false
+	conducted, returned := false, false
 	defer func() {
-		if !conducted {
-			return
-		}
-		// All that synctest can object to by now is goroutines that remain.
-		if recover() != nil && s.result.Err == nil {
+		switch {
+		case returned || !conducted:
+		case recover() == nil:
+			s.plan.Aborted(&s.result)
+		case s.result.Err == nil:
+			// All that synctest can panic about by now is goroutines that remain.
 			s.result.Err = leakError(bubble)
 		}
 	}()
@@ -166,6 +167,7 @@ func (s *simulation) inBubble(t *testing.T) {
 		s.conduct()
 		conducted = true
 	})
+	returned = true
 }
 
 // conduct starts the program, and keeps it going until it has ended.
@@ -205,11 +207,10 @@ func (s *simulation) runMain() {
 		}
 		s.ending.Store(end)
 	}()
-	configure := func(c *sched.Config) {
+	end.err = s.plan.Run(func(c *sched.Config) {
 		c.Driver = s
 		c.Logger = s.logger()
-	}
-	end.err = brew.Run(context.Background(), s.plan.Main, configure)
+	})
 	end.goexit = false
 }
 
@@ -285,7 +286,7 @@ func (s *simulation) takeDown() {
 		s.fail(fmt.Errorf("%w after %d steps: if the program needs more, raise MaxSteps; "+
 			"a loop that never waits stops the virtual clock\n%s", s.halt, s.plan.MaxSteps, stuck))
 	} else {
-		s.fail(fmt.Errorf("%w: every fiber is waiting\n%s", s.halt, stuck))
+		s.fail(fmt.Errorf("%w: nothing is left to wake any fiber\n%s", s.halt, stuck))
 	}
 	s.dying = true
 	s.steps = 0

@@ -37,7 +37,7 @@ const (
 
 var (
 	tokenEncoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
-	tokenSyntax   = regexp.MustCompile(`^brew(\d+)-(.*)$`)
+	tokenSyntax   = regexp.MustCompile(`^(?:brew_replay=)?(brew(\d+)-(.*))$`)
 )
 
 // A Token is all that it takes to repeat a run.
@@ -76,18 +76,18 @@ func (tk Token) String() string {
 	return "brew" + tokenVersion + "-" + tokenEncoding.EncodeToString(data)
 }
 
-// ParseToken decodes a token, which may have space or quotes around it.
+// ParseToken decodes a token, as it may have been pasted.
 func ParseToken(text string) (Token, error) {
 	parts := tokenSyntax.FindStringSubmatch(strings.ToLower(strings.Trim(text, " \t\r\n\"'")))
 	switch {
 	case parts == nil:
 		return Token{}, fmt.Errorf("brewtest: %.60q is not a replay token: those begin with \"brew%s-\"; copy one from a failure's report", text, tokenVersion)
-	case parts[1] != tokenVersion:
-		return Token{}, fmt.Errorf("brewtest: the replay token is of version %.10s, and this brew reads version %s; search again for a new one", parts[1], tokenVersion)
+	case parts[2] != tokenVersion:
+		return Token{}, fmt.Errorf("brewtest: the replay token is of version %.10s, and this brew reads version %s; search again for a new one", parts[2], tokenVersion)
 	}
-	tk, err := decodeToken(parts[2])
+	tk, err := decodeToken(parts[3])
 	// Encoding it again checks the checksum, and every bit that decoding ignored.
-	if err != nil || tk.String() != parts[0] {
+	if err != nil || tk.String() != parts[1] {
 		return Token{}, fmt.Errorf("brewtest: the replay token %.60q is damaged; copy the whole of it again", text)
 	}
 	return tk, nil

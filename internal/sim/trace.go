@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"log/slog"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -53,14 +54,14 @@ type Event struct {
 	Number int // of a departure, from 1
 }
 
-// A phrase is an operation that a fiber has begun.
-type phrase struct {
+// An operation is one that a fiber has begun.
+type operation struct {
 	fiber    *sched.Fiber
 	lane     *Lane
 	op, site string
 }
 
-func (p phrase) String() string { return p.lane.Name + "'s " + p.op + at(p.site) }
+func (o operation) String() string { return o.lane.Name + "'s " + o.op + at(o.site) }
 
 func at(site string) string {
 	if site == "" {
@@ -146,7 +147,7 @@ func (tr *tracer) lane(f *sched.Fiber) *Lane {
 
 // approach notes that f is about to begin op, if the schedule lets it.
 func (tr *tracer) approach(w *worker, f *sched.Fiber, op string) {
-	w.doing = phrase{f, tr.lane(f), op, callerSite()}
+	w.doing = operation{f, tr.lane(f), op, callerSite()}
 }
 
 func (tr *tracer) step(w *worker) { tr.add(Stepped, w.doing.fiber, w.doing.op, w.doing.site) }
@@ -154,7 +155,9 @@ func (tr *tracer) step(w *worker) { tr.add(Stepped, w.doing.fiber, w.doing.op, w
 func (tr *tracer) beginTurn(w *worker) {
 	f := w.core.Runnable()
 	w.turn = f
-	w.doing = phrase{fiber: f, lane: tr.lane(f), op: "turn"}
+	if w.doing.fiber != f {
+		w.doing = operation{fiber: f, lane: tr.lane(f), op: "turn"}
+	}
 	if status := f.Status(); status.State == sched.Unstarted {
 		tr.add(Began, f, "starts", "")
 	} else if status.Cause != nil {
@@ -238,6 +241,9 @@ func (tr *tracer) logHandler() slog.Handler {
 		if a.Key == slog.TimeKey || a.Key == "stack" {
 			return slog.Attr{}
 		}
+		if err, ok := a.Value.Any().(error); ok {
+			return slog.String(a.Key, ErrorText(err))
+		}
 		return a
 	}
 	return slog.NewTextHandler((*logWriter)(tr), &slog.HandlerOptions{ReplaceAttr: omit})
@@ -271,6 +277,11 @@ func ordinal(n int) string {
 	}
 	return "number " + strconv.Itoa(n)
 }
+
+var goroutineStack = regexp.MustCompile(`\n\ngoroutine \d+ .*:\n(?:.+\n\t.+\n|\.\.\..*\n)+`)
+
+// ErrorText is the text of err without the stacks of panics, which have addresses.
+func ErrorText(err error) string { return goroutineStack.ReplaceAllString(fmt.Sprint(err), "") }
 
 func firstLine(err error) string {
 	line, _, _ := strings.Cut(fmt.Sprint(err), "\n")

@@ -31,7 +31,7 @@ type worker struct {
 
 	// Only if traced:
 	turn  *sched.Fiber // whose turn it is, or was last
-	doing phrase       // the operation that it has begun
+	doing operation    // what it has begun
 }
 
 // Started implements [sched.Driver].

@@ -1,0 +1,115 @@
+package sim
+
+import (
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+const (
+	// patience is how long everything must wait for it to be a deadlock.
+	patience = 366 * 24 * time.Hour
+
+	// Behind a plain goroutine with a ticker, a virtual year takes real hours. So
+	// it passes in stretches that double, and the wait is given up once two in a
+	// row have been slow.
+	firstStretch = time.Minute
+	slowStretch  = 2 * time.Second
+)
+
+// admitDue admits the late arrivals whose time has come, and sends an alarm to
+// each worker that has a timer due.
+func (s *simulation) admitDue() {
+	s.late = slices.DeleteFunc(s.late, func(a *actor) bool {
+		if a.due <= s.now {
+			s.admit(a)
+		}
+		return a.due <= s.now
+	})
+	for _, w := range s.workers {
+		if t, ok := w.nextTimer(); ok && t.Due() <= s.now {
+			s.sendAlarm(w, t)
+		}
+	}
+}
+
+// nextTimer returns the timer that w next needs an alarm for.
+func (w *worker) nextTimer() (sched.Timer, bool) {
+	if w.blocked || w.alarmed {
+		return sched.Timer{}, false
+	}
+	return w.core.NextTimer()
+}
+
+// sendAlarm has w fire its timers. As in production it is the alarm that is late,
+// so the timers of one worker keep their order.
+func (s *simulation) sendAlarm(w *worker, t sched.Timer) {
+	w.alarmed = true
+	w.overdue = 0
+	alarm := &actor{letter: letter{w.core, sched.Task(func() {
+		w.alarmed = false
+		w.core.FireTimers(s.now)
+	})}}
+	if s.tracing() {
+		alarm.words = s.tracer.timers[t]
+	}
+	s.arrive(alarm, true)
+}
+
+// idle lets time pass until something happens, and reports whether anything did.
+func (s *simulation) idle() bool {
+	wait, expected := patience, false
+	expect := func(due time.Duration) {
+		if due-s.now <= wait {
+			wait, expected = due-s.now, true
+		}
+	}
+	for _, a := range s.late {
+		expect(a.due)
+	}
+	for _, w := range s.workers {
+		if t, ok := w.nextTimer(); ok {
+			expect(t.Due())
+		}
+	}
+
+	if expected {
+		before := s.now
+		rang := s.sleep(wait)
+		s.now = time.Since(s.epoch)
+		return rang || s.now > before // the bubble's clock stops in 2262
+	}
+	for stretch, slow := firstStretch, 0; wait > 0 && slow < 2; stretch *= 2 {
+		began := realTime()
+		if s.sleep(min(stretch, wait)) {
+			s.now = time.Since(s.epoch)
+			return true
+		}
+		wait -= stretch
+		if slow++; realTime()-began < slowStretch {
+			slow = 0
+		}
+	}
+	return false
+}
+
+// sleep waits for d, or until the bell rings, and reports whether it did.
+func (s *simulation) sleep(d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-s.outside.bell:
+		return true
+	case <-timer.C:
+		return false
+	}
+}
+
+// realTime reads the machine's clock, which package time hides in a bubble.
+func realTime() time.Duration {
+	var now syscall.Timeval
+	_ = syscall.Gettimeofday(&now) // it fails only on a bad address
+	return time.Duration(now.Nano())
+}
