@@ -84,11 +84,11 @@ type fiberExtra struct {
 	remote  *remote
 	thread  *Worker // runs the body in this fiber's stead
 	onEnd   func(*Worker)
-	logged  []error     // failures that must not be logged again
-	passing *PanicError // the panic that rethrow last raised
-	exitErr error       // why the scheduler itself called Goexit
-	exitSeq uint64      // and when
-	doomed  bool        // a double panic is unwinding
+	logged  []error       // failures that must not be logged again
+	passing []*PanicError // the latest panics that rethrow raised
+	exitErr error         // why the scheduler itself called Goexit
+	exitSeq uint64        // and when
+	doomed  bool          // a double panic is unwinding
 }
 
 func (f *Fiber) extras() *fiberExtra {

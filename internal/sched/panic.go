@@ -3,6 +3,7 @@ package sched
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -85,17 +86,24 @@ func panicStack() []byte {
 
 // caught is newPanicError for a panic on f, which may be one that f rethrew.
 func (f *Fiber) caught(v any) *PanicError {
-	if f.extra == nil || f.extra.passing == nil {
-		return newPanicError(v)
-	}
-	passing := f.extra.passing
-	f.extra.passing = nil
-	// The user may have recovered it in between, and this be another.
 	var buffer [16]uintptr
 	if frame, _ := runtime.CallersFrames(panicking(buffer[:])).Next(); frame.Function == rethrowName {
-		return passing
+		for i, p := range slices.Backward(f.extras().passing) {
+			if sameValue(v, p.Value) {
+				f.extra.passing = slices.Delete(f.extra.passing, i, i+1)
+				return p
+			}
+		}
 	}
 	return newPanicError(v)
+}
+
+// sameValue is ==, except that values which do not equal themselves go by type.
+func sameValue(a, b any) bool {
+	if v := reflect.ValueOf(a); v.Comparable() && v.Equal(v) {
+		return a == b
+	}
+	return reflect.TypeOf(a) == reflect.TypeOf(b)
 }
 
 // panicking returns the caller's stack from where the latest panic was raised.
@@ -110,10 +118,12 @@ func panicking(buffer []uintptr) []uintptr {
 //
 //go:noinline
 func (f *Fiber) rethrow(p *PanicError) {
-	f.extras().passing = p
 	if len(p.Suppressed) > 0 {
 		panic(p)
 	}
+	const kept = 8 // the user may have recovered some, and deferred calls may raise others meanwhile
+	passing := append(f.extras().passing, p)
+	f.extra.passing = passing[max(0, len(passing)-kept):]
 	panic(p.Value)
 }
 
