@@ -165,3 +165,24 @@ func TestPanicInCanceledBlockingOutranksTheCancel(t *testing.T) {
 		testkit.IsPanic(t, err, "boom")
 	})
 }
+
+func TestBlockingWithACancelPendingDoesNotCallItsFunction(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		testkit.Is(t, withCancelPending(f, func() error {
+			return f.Blocking(func(context.Context) error {
+				t.Error("the function was called")
+				return nil
+			})
+		}), brew.ErrCanceled, errWhy)
+	})
+}
+
+func TestGoFailureAfterBlockingHasReturnedIsNotLogged(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		testkit.Equal(t, f.Scope(func() error {
+			f.Go(returnAfter(tick, errA), placed)
+			testkit.NoError(t, f.Blocking(context.Context.Err))
+			return testkit.Forever(f)
+		}), errA)
+	})
+}

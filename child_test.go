@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -300,5 +301,63 @@ func TestCancelErrorThatNobodyAskedForIsAnOrdinaryError(t *testing.T) {
 			}, placed)
 			return nil
 		}), brew.ErrCanceled, errWhy)
+	})
+}
+
+func TestCancelWhoseCauseIsACancelSaysSoOnce(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		first := withCancelPending(f, func() error { return testkit.Forever(f) })
+		child := f.Go(testkit.Forever)
+		child.Canceler()(first)
+		_, err := child.Join(f)
+		testkit.Equal(t, err.Error(), "brew: canceled: "+errWhy.Error())
+	})
+}
+
+func TestChildrenOfDifferentResultTypesKeepTheirOwnResults(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		for i := range 100 {
+			numbers, words := brew.NewGroup[int](f), brew.NewGroup[string](f)
+			numbers.Go(resultAfter(0, i, nil))
+			words.Go(func(*brew.Fiber) (string, error) { return strconv.Itoa(i), nil })
+			number, _ := numbers.Next(f)
+			word, _ := words.Next(f)
+			testkit.Equal(t, number, brew.Result[int]{Value: i})
+			testkit.Equal(t, word, brew.Result[string]{Value: strconv.Itoa(i)})
+		}
+	})
+}
+
+func TestHandleKeepsItsResultWhileLaterChildrenComeAndGo(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		good, canceled := f.Go(returnAfter(0, nil)), f.Go(testkit.Forever)
+		valuable := brew.Start(f, resultAfter(0, 7, nil))
+		canceled.Cancel()
+		f.Yield()
+		var later []*brew.Child[struct{}]
+		for range 100 {
+			later = append(later, f.Go(returnAfter(tick, nil)))
+		}
+		good.Cancel()
+		good.Canceler()(errWhy)
+		good.Done().Sync(f)
+		_, err := canceled.Join(f)
+		testkit.Is(t, err, brew.ErrCanceled)
+		v, _ := valuable.Join(f)
+		testkit.Equal(t, v, 7)
+		for _, child := range append(later, good) {
+			_, err := child.Join(f)
+			testkit.NoError(t, err)
+		}
+	})
+}
+
+func TestGoChildsPanicThatTheBodyRaisesAgainIsReportedOnce(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		err := f.Contained(func() error {
+			_, err := f.Go(panicAfter(tick, "boom"), placed).Join(f)
+			panic(err)
+		})
+		testkit.Equal(t, len(testkit.PanicOf(t, err, "boom").Suppressed), 0)
 	})
 }

@@ -329,3 +329,15 @@ func TestCauseSaysWhyTheCodeIsBeingCanceled(t *testing.T) {
 		testkit.Equal(t, checks.Load(), 9)
 	})
 }
+
+func TestEndedScopeLetsGoOfALongLivedContext(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		ctx := &watchedContext{Context: t.Context()}
+		testkit.NoError(t, f.WithContext(ctx, func() error {
+			f.Sleep(tick)
+			testkit.Equal(t, ctx.watchers, 1)
+			return f.Timeout(tick, func() error { return f.Context().Err() })
+		}))
+		testkit.Equal(t, ctx.watchers, 0)
+	})
+}

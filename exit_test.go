@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/testkit"
@@ -260,4 +261,24 @@ func TestFatalFailsTheTestAfterCleanup(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestGoexitCancelsChildrenThatWereStartedUnderAShield(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		synctest.Test(t, func(t *testing.T) {
+			var trace testkit.Trace
+			runToGoexit(t, new(testkit.Log), func(f *brew.Fiber) error {
+				return f.Shield(func() error {
+					f.Brew(traced(&trace, "child", time.Hour), placed)
+					brew.NewGroup[int](f).Go(valued(traced(&trace, "child", time.Hour)), placed)
+					f.Brew(func(f *brew.Fiber) error {
+						f.Defer(runtime.Goexit)
+						return returnAfter(tick, nil)(f)
+					}, placed)
+					return nil
+				})
+			})
+			trace.Want(t, "child canceled", "child canceled")
+		})
+	})
 }

@@ -35,6 +35,8 @@ func stopwatch() func() time.Duration {
 	return func() time.Duration { return time.Since(start) }
 }
 
+func succeed() error { return nil }
+
 func returnAfter(d time.Duration, err error) func(*brew.Fiber) error {
 	return func(f *brew.Fiber) error {
 		f.Sleep(d)

@@ -237,3 +237,16 @@ func TestChildrenAddedAfterTheCancelAreCanceledToo(t *testing.T) {
 		testkit.Equal(t, elapsed(), 0)
 	})
 }
+
+func TestMembersThatEndTogetherWakeTheirOwnerOnce(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		group := groupOf(f, brew.ChildOption{}, resultAfter(tick, 1, nil), resultAfter(tick, 2, nil))
+		for want := 1; want <= 2; want++ {
+			result, _ := group.Next(f)
+			testkit.Equal(t, result.Value, want)
+		}
+		elapsed := stopwatch()
+		f.Sleep(tick)
+		testkit.Equal(t, elapsed(), tick)
+	})
+}

@@ -42,8 +42,6 @@ var fiberCalls = map[string]func(*brew.Fiber){
 	"Select":      func(f *brew.Fiber) { f.Select() },
 }
 
-func succeed() error { return nil }
-
 func TestFiberThatIsNotRunningIsRefused(t *testing.T) {
 	for name, call := range fiberCalls {
 		t.Run(name, func(t *testing.T) {

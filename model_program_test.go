@@ -54,14 +54,17 @@ type modelStep struct {
 	daemon  bool
 	exposed bool // a cancel may be aimed at the scope that it opens
 	swallow bool // an error that it gives is dealt with, rather than returned
+	wrap    bool // or else is returned wrapped
 	blocks  [][]modelStep
 }
 
 // Repeats make an op more likely. The simplest come first, for shrinking.
 var (
-	modelCalmLeaves    = []modelOp{modelYield, modelSleep, modelSleep, modelSleep, modelContext, modelSend, modelRecv, modelSelect, modelCancel, modelCancel}
-	modelFailingLeaves = []modelOp{modelFail, modelFail, modelPanic, modelBlocking}
-	modelBranches      = []modelOp{
+	modelLeaves = []modelOp{
+		modelYield, modelSleep, modelSleep, modelSleep, modelContext, modelSend, modelRecv, modelSelect, modelCancel, modelCancel,
+		modelFail, modelFail, modelPanic, modelBlocking,
+	}
+	modelBranches = []modelOp{
 		modelScope, modelDefer, modelBrew, modelStart, modelGo, modelTimeout, modelContained, modelShield, modelWithContext,
 		modelGraceful, modelGoDefer, modelRecover, modelSpawn, modelGroup, modelRace, modelMap, modelDefer, modelContained,
 	}
@@ -70,19 +73,15 @@ var (
 // A modelGrammar says what a block may hold.
 type modelGrammar struct {
 	depth  int
-	calm   bool // no failures: in a Go defer, one would replace a panic
 	goexit bool
 }
 
 func (g modelGrammar) ops() []modelOp {
-	ops := slices.Clone(modelCalmLeaves)
-	if !g.calm {
-		ops = append(ops, modelFailingLeaves...)
-	}
+	ops := slices.Clone(modelLeaves)
 	if g.depth > 0 {
 		ops = slices.Concat(modelBranches, ops)
 	}
-	if g.goexit && !g.calm {
+	if g.goexit {
 		ops = append(ops, modelGoexit)
 	}
 	return ops
@@ -103,6 +102,7 @@ func (g modelGrammar) step(t *rapid.T) modelStep {
 		daemon:  rare.Draw(t, "daemon"),
 		exposed: rapid.Bool().Draw(t, "exposed"),
 		swallow: rapid.Bool().Draw(t, "swallow"),
+		wrap:    rare.Draw(t, "wrap"),
 	}
 	if !slices.Contains(modelBranches, step.op) {
 		return step
@@ -112,7 +112,7 @@ func (g modelGrammar) step(t *rapid.T) modelStep {
 	case modelGroup, modelRace, modelMap:
 		step.blocks = rapid.SliceOfN(g.block(), 1, 3).Draw(t, "members")
 	case modelGoDefer:
-		deferred := modelGrammar{depth: g.depth, calm: true}
+		deferred := modelGrammar{depth: g.depth} // in Go, a Goexit there would erase a panic
 		step.blocks = [][]modelStep{g.block().Draw(t, "body"), deferred.block().Draw(t, "deferred")}
 	default:
 		step.blocks = [][]modelStep{g.block().Draw(t, "body")}
@@ -137,9 +137,9 @@ func modelListing(block []modelStep, indent string) string {
 	var text strings.Builder
 	for _, step := range block {
 		fmt.Fprintf(&text, "%s%s %v variant=%d", indent, step.op, step.delay, step.variant)
-		for i, set := range []bool{step.thread, step.daemon, step.exposed, step.swallow} {
+		for i, set := range []bool{step.thread, step.daemon, step.exposed, step.swallow, step.wrap} {
 			if set {
-				text.WriteString([]string{" thread", " daemon", " exposed", " swallow"}[i])
+				text.WriteString([]string{" thread", " daemon", " exposed", " swallow", " wrap"}[i])
 			}
 		}
 		text.WriteString("\n")

@@ -2,6 +2,7 @@ package brew_test
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"time"
 
@@ -45,14 +46,20 @@ type modelFrame struct {
 func (m modelFrame) run(block []modelStep) error {
 	for _, step := range block {
 		err := m.do(step)
-		if err != nil && step.op != modelFail && step.swallow {
-			m.see(err)
-		} else if err != nil {
-			if m.droppable {
-				m.see(err)
-			}
-			return err
+		if err == nil {
+			continue
 		}
+		if step.swallow && step.op != modelFail {
+			m.see(err)
+			continue
+		}
+		if m.droppable {
+			m.see(err)
+		}
+		if step.wrap {
+			return fmt.Errorf("%s: %w", step.op, err)
+		}
+		return err
 	}
 	return nil
 }
@@ -118,7 +125,7 @@ func (m modelFrame) do(step modelStep) error {
 	case modelDefer:
 		m.addCleanup(step)
 	case modelGoDefer:
-		defer func() { m.see(m.run(step.blocks[1])) }()
+		defer m.recoverFrom(step.blocks[1]) // its own panics, not the one that runs it
 		m.see(m.run(step.blocks[0]))
 	case modelRecover:
 		m.recoverFrom(step.blocks[0])

@@ -382,3 +382,27 @@ func TestCancelDoesNotEraseAPanicUnderAParkingDefer(t *testing.T) {
 		})
 	}
 }
+
+func TestEscalatedPanicKeepsItsPositionThroughAMutex(t *testing.T) {
+	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		var site position
+		mu := brew.NewMutex(0)
+		err := f.Contained(func() error {
+			mu.With(f, func(*int) {
+				_ = f.Scope(func() error {
+					f.Go(func(*brew.Fiber) error {
+						site = nextLine()
+						panic("boom")
+					}, placed)
+					return nil
+				})
+			})
+			return nil
+		})
+		site.check(t, testkit.PanicOf(t, err, "boom"))
+		testkit.Is(t, f.Contained(func() error {
+			mu.With(f, func(*int) {})
+			return nil
+		}), brew.ErrPoisoned)
+	})
+}

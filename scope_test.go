@@ -2,7 +2,6 @@ package brew_test
 
 import (
 	"context"
-	"maps"
 	"testing"
 	"time"
 
@@ -260,6 +259,12 @@ func TestScopeLeavesNothingToTheNextOneInItsPlace(t *testing.T) {
 			func() { _ = f.Timeout(tick, func() error { return testkit.Forever(f) }) },
 			func() { _ = f.Timeout(tick, func() error { return nil }) },
 			func() { _ = f.Shield(func() error { return errA }) },
+			func() {
+				_ = f.Scope(func() error {
+					f.Brew(testkit.Forever)
+					return errA
+				})
+			},
 			func() { _ = f.Contained(func() error { panic("boom") }) },
 			func() { _ = withCancelPending(f, func() error { return nil }) },
 			func() {
@@ -286,169 +291,9 @@ func TestScopeLeavesNothingToTheNextOneInItsPlace(t *testing.T) {
 			run()
 			testkit.Equal(t, testkit.Recovered(func() { _ = f.Scope(func() error { panic("mine") }) }), "mine")
 			run()
+			testkit.NoError(t, f.Timeout(0, succeed))
+			run()
 			testkit.Is(t, withCancelPending(f, func() error { return testkit.Forever(f) }), brew.ErrCanceled, errWhy)
 		}
-	})
-}
-
-func TestDaemonIsCanceledOnlyWhenTheWalkReachesIt(t *testing.T) {
-	exits := maps.Clone(abruptExits)
-	exits["nil"] = returnAfter(0, nil)
-	for name, leave := range exits {
-		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-				var trace testkit.Trace
-				service := brew.NewChan[string](0)
-				err := f.Contained(func() error {
-					f.Defer(trace.Step("older cleanup"))
-					f.Go(func(f *brew.Fiber) error {
-						defer trace.Add("daemon canceled")
-						for request := range service.All(f) {
-							trace.Add(request)
-						}
-						return nil
-					}, brew.Daemon(), placed)
-					f.Defer(func() {
-						service.Send(f, "served the cleanup")
-						f.Sleep(tick)
-					})
-					f.Brew(func(f *brew.Fiber) error {
-						f.Defer(func() {
-							f.Sleep(tick)
-							service.Send(f, "served the child")
-						})
-						return nil
-					}, placed)
-					return leave(f)
-				})
-				testkit.Equal(t, err == nil, name == "nil")
-				trace.Want(t, "served the child", "served the cleanup", "daemon canceled", "older cleanup")
-			})
-		})
-	}
-}
-
-func TestWaitingForADaemonNeverChangesTheResult(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		slowToStop := func(f *brew.Fiber) error {
-			f.Defer(func() { f.Sleep(2 * tick) })
-			return testkit.Forever(f)
-		}
-		for _, result := range []error{nil, errA} {
-			elapsed := stopwatch()
-			testkit.Equal(t, f.Timeout(tick, func() error {
-				f.Brew(slowToStop, brew.Daemon(), placed)
-				return result
-			}), result)
-			testkit.Equal(t, elapsed(), 2*tick)
-
-			testkit.Equal(t, canceledAfter(f, tick, func() error {
-				return f.Scope(func() error {
-					brew.NewGroup[int](f).Go(valued(slowToStop), brew.Daemon(), placed)
-					return result
-				})
-			}), result)
-		}
-	})
-}
-
-func TestDaemonThatFailsIsNotSilent(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
-		testkit.Equal(t, f.Scope(func() error {
-			f.Go(returnAfter(tick, errA), brew.Daemon(), placed)
-			return testkit.Forever(f)
-		}), errA)
-		testkit.Equal(t, f.Scope(func() error {
-			f.Brew(returnAfter(tick, errB), brew.Daemon(), placed)
-			return returnAfter(2*tick, nil)(f)
-		}), errB)
-		log.Want(t, "failure B")
-	})
-}
-
-func TestSpawnedChildOutlivesTheFiberThatStartedIt(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		var trace testkit.Trace
-		testkit.NoError(t, f.Scope(func() error {
-			spawner := f.Spawner()
-			_, err := f.Go(func(f *brew.Fiber) error {
-				_, err := spawner.Brew(f, traced(&trace, "spawned", tick), placed)
-				return err
-			}).Join(f)
-			trace.Add("starter ended")
-			return err
-		}))
-		trace.Want(t, "starter ended", "spawned done")
-	})
-}
-
-func TestNormalExitJoinsASpawnedNewcomerNext(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		var trace testkit.Trace
-		testkit.NoError(t, f.Scope(func() error {
-			spawner := f.Spawner()
-			f.Defer(trace.Step("older cleanup"))
-			f.Defer(func() {
-				_, err := spawner.Brew(f, traced(&trace, "from the cleanup", tick), placed)
-				testkit.NoError(t, err)
-			})
-			f.Defer(trace.Step("cleanup"))
-			f.Brew(func(f *brew.Fiber) error {
-				f.Sleep(tick)
-				_, err := spawner.Go(f, traced(&trace, "from the child", tick), placed)
-				return err
-			})
-			return nil
-		}))
-		trace.Want(t, "from the child done", "cleanup", "from the cleanup done", "older cleanup")
-	})
-}
-
-func TestSpawnerIsClosedOnceItsScopeHasCanceledItsChildrenOrEnded(t *testing.T) {
-	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		var trace testkit.Trace
-		var spawner *brew.Spawner
-		refused := func() {
-			_, err := spawner.Go(f, noting(&trace, "go"))
-			testkit.Is(t, err, brew.ErrClosed)
-			_, err = spawner.Brew(f, noting(&trace, "brew"))
-			testkit.Is(t, err, brew.ErrClosed)
-		}
-		for _, leave := range abruptExits {
-			_ = f.Contained(func() error {
-				spawner = f.Spawner()
-				f.Defer(refused)
-				return leave(f)
-			})
-		}
-		_ = f.Scope(func() error {
-			spawner = f.Spawner()
-			return nil
-		})
-		refused()
-		_ = f.Scope(func() error {
-			refused() // in a new scope, which is in the same place
-			return nil
-		})
-		trace.Want(t)
-	})
-}
-
-func TestSpawnedChildrenFailAndAreCanceledLikeAnyOther(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
-		var trace testkit.Trace
-		elapsed := stopwatch()
-		err := f.Scope(func() error {
-			spawner := f.Spawner()
-			cancel, _ := spawner.Go(f, traced(&trace, "spawned", time.Hour), placed)
-			cancel(errWhy)
-			_, _ = spawner.Brew(f, returnAfter(tick, errA), placed)
-			_, _ = spawner.Go(f, returnAfter(2*tick, errB), placed)
-			return testkit.Forever(f)
-		})
-		testkit.Is(t, err, errA, errB)
-		testkit.Equal(t, elapsed(), 2*tick)
-		trace.Want(t, "spawned canceled")
-		log.Want(t, "failure A")
 	})
 }

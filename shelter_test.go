@@ -1,0 +1,162 @@
+package brew_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/testkit"
+)
+
+// shelters run fn where no outer cancel may interrupt it.
+var shelters = map[string]func(f *brew.Fiber, fn func()){
+	"Shield": func(f *brew.Fiber, fn func()) {
+		_ = f.Shield(func() error {
+			fn()
+			return nil
+		})
+	},
+	"Defer": func(f *brew.Fiber, fn func()) {
+		_ = f.Scope(func() error {
+			f.Defer(fn)
+			return nil
+		})
+	},
+	"Defer under a cancel": func(f *brew.Fiber, fn func()) {
+		f.Defer(fn)
+		_ = testkit.Forever(f)
+	},
+	"defer under a cancel": func(f *brew.Fiber, fn func()) {
+		defer fn()
+		_ = testkit.Forever(f)
+	},
+	"defer under a cancel from a nested scope": func(f *brew.Fiber, fn func()) {
+		defer fn()
+		_ = f.Scope(func() error { return testkit.Forever(f) })
+	},
+	"defer under a panic": func(f *brew.Fiber, fn func()) {
+		testkit.Recovered(func() {
+			defer fn()
+			panic("boom")
+		})
+	},
+}
+
+func TestShelteredParkIsNotInterruptedAndTheCancelStaysPending(t *testing.T) {
+	for name, shelter := range shelters {
+		t.Run(name, func(t *testing.T) {
+			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				var trace testkit.Trace
+				err := canceledAfter(f, tick, func() error {
+					shelter(f, func() {
+						f.Sleep(2 * tick)
+						f.Yield()
+						for range 2 * readyBudget {
+							f.Sleep(0)
+						}
+						testkit.NoError(t, f.Scope(func() error {
+							f.Brew(traced(&trace, "child", tick), placed)
+							return nil
+						}))
+						testkit.NoError(t, f.Blocking(context.Context.Err))
+						trace.Add("finished")
+					})
+					return testkit.Forever(f)
+				})
+				testkit.Is(t, err, brew.ErrCanceled, errWhy)
+				trace.Want(t, "child done", "finished")
+			})
+		})
+	}
+}
+
+func TestTimeoutWorksInAShelter(t *testing.T) {
+	for name, shelter := range shelters {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				finished := false
+				err := canceledAfter(f, tick, func() error {
+					shelter(f, func() {
+						for range 2 { // the outer cancel comes during the first, or before both
+							elapsed := stopwatch()
+							testkit.Equal(t, f.Timeout(2*tick, func() error {
+								return f.Scope(func() error { return testkit.Forever(f) })
+							}), context.DeadlineExceeded)
+							testkit.Equal(t, elapsed(), 2*tick)
+						}
+						finished = true
+					})
+					return testkit.Forever(f)
+				})
+				testkit.Is(t, err, brew.ErrCanceled, errWhy)
+				testkit.Equal(t, finished, true)
+			})
+		})
+	}
+}
+
+func TestShelteredBlockingReturnsItsResult(t *testing.T) {
+	for name, shelter := range shelters {
+		// A Go defer shelters the wait, but not the context from a later cancel.
+		want := map[string]error{"defer under a panic": context.Canceled}[name]
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				result := errA
+				_ = canceledAfter(f, tick, func() error {
+					shelter(f, func() {
+						result = f.Blocking(func(ctx context.Context) error {
+							time.Sleep(2 * tick)
+							return ctx.Err()
+						})
+					})
+					return nil
+				})
+				testkit.Equal(t, result, want)
+			})
+		})
+	}
+}
+
+func TestShelteredWaiterKeepsItsPlaceInLine(t *testing.T) {
+	for _, name := range []string{"Shield", "Defer", "defer under a panic"} {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				ch := brew.NewChan[int](0)
+				var first, second int
+				sheltered := f.Go(func(f *brew.Fiber) error {
+					shelters[name](f, func() { first, _ = ch.Recv(f) })
+					return nil
+				})
+				f.Go(func(f *brew.Fiber) error {
+					second, _ = ch.Recv(f)
+					return nil
+				})
+				testkit.Settle(f)
+				sheltered.Cancel()
+				testkit.Settle(f)
+				ch.Send(f, 1)
+				ch.Send(f, 2)
+				testkit.Settle(f)
+				testkit.EqualSlices(t, []int{first, second}, []int{1, 2})
+			})
+		})
+	}
+}
+
+func TestGoDeferOnAnOrdinaryReturnCanBeInterrupted(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		elapsed := stopwatch()
+		testkit.Is(t, canceledAfter(f, tick, func() error {
+			defer f.Sleep(time.Hour)
+			return nil
+		}), brew.ErrCanceled)
+		testkit.Equal(t, elapsed(), tick)
+	})
+}
+
+func TestCancelerOfAShieldCancelsIt(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		testkit.Is(t, f.Shield(func() error { return abruptExits["cancel"](f) }), brew.ErrCanceled, errWhy)
+	})
+}
