@@ -43,7 +43,7 @@ func TestChanHoldsUpToItsCapacityInOrder(t *testing.T) {
 			sent++
 		}
 		for range 2 {
-			wantReady(t, c.RecvEvent(), received)
+			testkit.Ready(t, c.RecvEvent(), received)
 			received++
 		}
 	}
@@ -52,7 +52,7 @@ func TestChanHoldsUpToItsCapacityInOrder(t *testing.T) {
 	}
 	testkit.Equal(t, sent-received, capacity)
 	testkit.Equal(t, c.Len(), capacity)
-	wantNotReady(t, c.SendEvent(-1))
+	testkit.NotReady(t, c.SendEvent(-1))
 	for v, ok := c.TryRecv(); ok; v, ok = c.TryRecv() {
 		testkit.Equal(t, v, received)
 		received++
@@ -72,16 +72,16 @@ func TestChanOfCapacityZeroIsARendezvous(t *testing.T) {
 			c := brew.NewChan[int](0)
 			testkit.Equal(t, c.TrySend(1), false)
 
-			sender := startWaiting(f, sending(c, 2), placed)
-			wantNotReady(t, sender.Done())
+			sender := testkit.Waiting(f, sending(c, 2), placed)
+			testkit.NotReady(t, sender.Done())
 			testkit.Equal(t, c.Len(), 0)
 			v, _ := c.TryRecv()
 			testkit.Equal(t, v, 2)
-			wantJoined(t, f, sender, 2)
+			testkit.Joined(t, f, sender, 2)
 
-			receiver := startWaiting(f, receiving(c), placed)
+			receiver := testkit.Waiting(f, receiving(c), placed)
 			testkit.Equal(t, c.TrySend(3), true)
-			wantJoined(t, f, receiver, 3)
+			testkit.Joined(t, f, receiver, 3)
 		})
 	})
 }
@@ -90,21 +90,21 @@ func TestChanServesReceiversOfEveryKindInOrder(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		c := brew.NewChan[int](9)
 		receivers := []*brew.Child[int]{
-			startWaiting(f, c.RecvEvent().Sync),
-			startWaiting(f, receiving(c), brew.Thread()),
-			startWaiting(f, func(f *brew.Fiber) int {
+			testkit.Waiting(f, c.RecvEvent().Sync),
+			testkit.Waiting(f, receiving(c), brew.Thread()),
+			testkit.Waiting(f, func(f *brew.Fiber) int {
 				v, _ := brew.Blocking(f, c.RecvEvent().SyncContext)
 				return v
 			}),
-			startWaiting(f, func(f *brew.Fiber) int { return c.NextEvent().Sync(f).Value }),
-			startWaiting(f, receiving(c)),
+			testkit.Waiting(f, func(f *brew.Fiber) int { return c.NextEvent().Sync(f).Value }),
+			testkit.Waiting(f, receiving(c)),
 		}
 		for i := range receivers {
 			c.Send(f, i+1)
-			wantNotReady(t, c.RecvEvent()) // a newcomer cannot overtake
+			testkit.NotReady(t, c.RecvEvent()) // a newcomer cannot overtake
 		}
 		for i, receiver := range receivers {
-			wantJoined(t, f, receiver, i+1)
+			testkit.Joined(t, f, receiver, i+1)
 		}
 	})
 }
@@ -113,14 +113,14 @@ func TestChanServesSendersOfEveryKindInOrder(t *testing.T) {
 	for _, capacity := range []int{0, 1} {
 		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 			c := brew.NewChan[int](capacity)
-			startWaiting(f, sending(c, 0))
-			startWaiting(f, c.SendEvent(1).Sync)
-			startWaiting(f, sending(c, 2), brew.Thread())
-			startWaiting(f, func(f *brew.Fiber) error {
+			testkit.Waiting(f, sending(c, 0))
+			testkit.Waiting(f, c.SendEvent(1).Sync)
+			testkit.Waiting(f, sending(c, 2), brew.Thread())
+			testkit.Waiting(f, func(f *brew.Fiber) error {
 				_, err := brew.Blocking(f, c.SendEvent(3).SyncContext)
 				return err
 			})
-			startWaiting(f, sending(c, 4))
+			testkit.Waiting(f, sending(c, 4))
 			for i := range 5 {
 				testkit.Equal(t, c.TrySend(-1), false) // a newcomer cannot overtake
 				testkit.Equal(t, receiving(c)(f), i)
@@ -133,18 +133,18 @@ func TestACancelledChanWaitLeavesTheLineAndHasNoEffect(t *testing.T) {
 	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
 		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 			c := brew.NewChan[int](0)
-			startWaiting(f, sending(c, 1), placed)
-			middle := startWaiting(f, sending(c, 2), placed)
-			startWaiting(f, sending(c, 3), placed)
-			cancelAndJoin(t, f, middle)
-			wantReady(t, c.RecvEvent(), 1)
-			wantReady(t, c.RecvEvent(), 3)
+			testkit.Waiting(f, sending(c, 1), placed)
+			middle := testkit.Waiting(f, sending(c, 2), placed)
+			testkit.Waiting(f, sending(c, 3), placed)
+			testkit.CancelAndJoin(t, f, middle)
+			testkit.Ready(t, c.RecvEvent(), 1)
+			testkit.Ready(t, c.RecvEvent(), 3)
 
-			first := startWaiting(f, receiving(c), placed)
-			second := startWaiting(f, receiving(c), placed)
-			cancelAndJoin(t, f, first)
+			first := testkit.Waiting(f, receiving(c), placed)
+			second := testkit.Waiting(f, receiving(c), placed)
+			testkit.CancelAndJoin(t, f, first)
 			c.Send(f, 4)
-			wantJoined(t, f, second, 4)
+			testkit.Joined(t, f, second, 4)
 		})
 	})
 }
@@ -152,18 +152,18 @@ func TestACancelledChanWaitLeavesTheLineAndHasNoEffect(t *testing.T) {
 func TestAChanPassesOverAWaiterThatIsCancelledButHasNotRun(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		c := brew.NewChan[int](1)
-		startWaiting(f, receiving(c)).Cancel()
+		testkit.Waiting(f, receiving(c)).Cancel()
 		c.Send(f, 1)
-		startWaiting(f, sending(c, 2)).Cancel()
+		testkit.Waiting(f, sending(c, 2)).Cancel()
 		testkit.Equal(t, receiving(c)(f), 1)
-		wantNotReady(t, c.RecvEvent())
+		testkit.NotReady(t, c.RecvEvent())
 	})
 }
 
 func TestAFiberWaitsAgainAfterAChanWaitTimesOut(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		given, up, later := brew.NewChan[int](0), brew.NewChan[int](0), brew.NewChan[int](0)
-		child := startWaiting(f, func(f *brew.Fiber) int {
+		child := testkit.Waiting(f, func(f *brew.Fiber) int {
 			for _, wait := range []func(*brew.Fiber) int{sending(given, 1), receiving(up)} {
 				_, err := brew.Timeout(f, time.Second, func() (int, error) { return wait(f), nil })
 				testkit.Is(t, err, context.DeadlineExceeded)
@@ -171,10 +171,10 @@ func TestAFiberWaitsAgainAfterAChanWaitTimesOut(t *testing.T) {
 			return receiving(later)(f)
 		})
 		f.Sleep(time.Minute)
-		wantNotReady(t, given.RecvEvent())
+		testkit.NotReady(t, given.RecvEvent())
 		testkit.Equal(t, up.TrySend(2), false)
 		later.Send(f, 3)
-		wantJoined(t, f, child, 3)
+		testkit.Joined(t, f, child, 3)
 	})
 }
 
@@ -182,15 +182,15 @@ func TestACommittedChanWaitWinsOverALaterCancel(t *testing.T) {
 	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
 		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 			c := brew.NewChan[int](0)
-			receiver := startWaiting(f, receiving(c), placed)
+			receiver := testkit.Waiting(f, receiving(c), placed)
 			c.Send(f, 1)
 			receiver.Cancel()
-			wantJoined(t, f, receiver, 1)
+			testkit.Joined(t, f, receiver, 1)
 
-			sender := startWaiting(f, sending(c, 2), placed)
+			sender := testkit.Waiting(f, sending(c, 2), placed)
 			c.TryRecv()
 			sender.Cancel()
-			wantJoined(t, f, sender, 2)
+			testkit.Joined(t, f, sender, 2)
 		})
 	})
 }
@@ -198,27 +198,27 @@ func TestACommittedChanWaitWinsOverALaterCancel(t *testing.T) {
 func TestAClosedChanIsDrainedAndThenEnds(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		c := brew.NewChan[int](9)
-		wantNotReady(t, c.Closed())
-		wantNotReady(t, c.NextEvent())
+		testkit.NotReady(t, c.Closed())
+		testkit.NotReady(t, c.NextEvent())
 		for i := range 3 {
 			c.Send(f, i)
 		}
-		watcher := startWaiting(f, c.Closed().Sync)
+		watcher := testkit.Waiting(f, c.Closed().Sync)
 		c.Close()
 		c.Close()
 		testkit.Panics(t, brew.ErrClosed, func() { c.Send(f, 9) })
 		testkit.Equal(t, c.TrySend(9), false)
-		wantNotReady(t, c.SendEvent(9))
+		testkit.NotReady(t, c.SendEvent(9))
 
 		testkit.Equal(t, receiving(c)(f), 0)
-		wantReady(t, c.NextEvent(), brew.Result[int]{Value: 1})
+		testkit.Ready(t, c.NextEvent(), brew.Result[int]{Value: 1})
 		testkit.Settle(f)
-		wantNotReady(t, c.Closed())
-		wantNotReady(t, watcher.Done())
-		wantReady(t, c.RecvEvent(), 2)
+		testkit.NotReady(t, c.Closed())
+		testkit.NotReady(t, watcher.Done())
+		testkit.Ready(t, c.RecvEvent(), 2)
 
-		wantJoined(t, f, watcher, struct{}{})
-		wantReady(t, c.Closed(), struct{}{})
+		testkit.Joined(t, f, watcher, struct{}{})
+		testkit.Ready(t, c.Closed(), struct{}{})
 		testkit.Equal(t, receiving(c)(f), -1)
 		testkit.Is(t, c.NextEvent().Sync(f).Err, brew.ErrClosed)
 		won := f.Select(c.RecvEvent().Into(nil), c.SendEvent(9).Into(nil), brew.After(time.Second).Into(nil))
@@ -231,17 +231,17 @@ func TestChanCloseEndsParkedReceivesButNotRecvEvents(t *testing.T) {
 	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
 		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 			c := brew.NewChan[int](0)
-			event := startWaiting(f, c.RecvEvent().Sync, placed)
-			receiver := startWaiting(f, receiving(c), placed)
-			next := startWaiting(f, c.NextEvent().Sync, placed)
-			both := startWaiting(f, brew.Choose(labelled(c.RecvEvent(), "item"), labelled(c.Closed(), "end")).Sync, placed)
+			event := testkit.Waiting(f, c.RecvEvent().Sync, placed)
+			receiver := testkit.Waiting(f, receiving(c), placed)
+			next := testkit.Waiting(f, c.NextEvent().Sync, placed)
+			both := testkit.Waiting(f, brew.Choose(labelled(c.RecvEvent(), "item"), labelled(c.Closed(), "end")).Sync, placed)
 			c.Close()
-			wantJoined(t, f, receiver, -1)
-			wantJoined(t, f, both, "end")
+			testkit.Joined(t, f, receiver, -1)
+			testkit.Joined(t, f, both, "end")
 			result, _ := next.Join(f)
 			testkit.Is(t, result.Err, brew.ErrClosed)
 			testkit.Settle(f)
-			cancelAndJoin(t, f, event)
+			testkit.CancelAndJoin(t, f, event)
 		})
 	})
 }
@@ -251,14 +251,14 @@ func TestChanCloseMakesAParkedSendPanicAndASendEventWait(t *testing.T) {
 		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 			c := brew.NewChan[int](1)
 			c.Send(f, 1)
-			event := startWaiting(f, c.SendEvent(2).Sync, placed)
-			startWaiting(f, func(f *brew.Fiber) error {
+			event := testkit.Waiting(f, c.SendEvent(2).Sync, placed)
+			testkit.Waiting(f, func(f *brew.Fiber) error {
 				return testkit.Panics(t, brew.ErrClosed, func() { c.Send(f, 3) })
 			}, placed)
 			c.Close()
 			testkit.EqualSlices(t, slices.Collect(c.All(f)), []int{1})
 			testkit.Settle(f)
-			cancelAndJoin(t, f, event)
+			testkit.CancelAndJoin(t, f, event)
 		})
 	})
 }
@@ -266,14 +266,14 @@ func TestChanCloseMakesAParkedSendPanicAndASendEventWait(t *testing.T) {
 func TestARecvHearsOfCloseAfterItsFiberHasUsedEvents(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		c := brew.NewChan[int](0)
-		child := startWaiting(f, func(f *brew.Fiber) int {
+		child := testkit.Waiting(f, func(f *brew.Fiber) int {
 			c.RecvEvent().Sync(f)
 			return receiving(c)(f)
 		})
 		c.Send(f, 1)
 		testkit.Settle(f)
 		c.Close()
-		wantJoined(t, f, child, -1)
+		testkit.Joined(t, f, child, -1)
 	})
 }
 
@@ -288,16 +288,16 @@ func TestChanAllTakesNothingMoreAfterABreak(t *testing.T) {
 				break
 			}
 		}
-		wantReady(t, c.RecvEvent(), 2)
+		testkit.Ready(t, c.RecvEvent(), 2)
 	})
 }
 
 func TestChanCarriesNilAndEmptyItems(t *testing.T) {
 	errs, signals := brew.NewChan[error](1), brew.NewChan[struct{}](1)
-	wantReady(t, errs.SendEvent(nil), struct{}{})
-	wantReady(t, errs.NextEvent(), brew.Result[error]{})
-	wantReady(t, signals.SendEvent(struct{}{}), struct{}{})
-	wantReady(t, signals.RecvEvent(), struct{}{})
+	testkit.Ready(t, errs.SendEvent(nil), struct{}{})
+	testkit.Ready(t, errs.NextEvent(), brew.Result[error]{})
+	testkit.Ready(t, signals.SendEvent(struct{}{}), struct{}{})
+	testkit.Ready(t, signals.RecvEvent(), struct{}{})
 }
 
 func TestChanDoesNotKeepItemsAlive(t *testing.T) {
@@ -310,7 +310,7 @@ func TestChanDoesNotKeepItemsAlive(t *testing.T) {
 			return v
 		}
 		c, unread := brew.NewChan[*item](1), brew.NewChan[*item](0)
-		child := startWaiting(f, func(f *brew.Fiber) error {
+		child := testkit.Waiting(f, func(f *brew.Fiber) error {
 			c.Send(f, newItem())
 			c.Send(f, newItem())
 			f.Select(unread.SendEvent(newItem()).Into(nil), c.SendEvent(newItem()).Into(nil))
@@ -326,7 +326,7 @@ func TestChanDoesNotKeepItemsAlive(t *testing.T) {
 				t.Errorf("item %d is still reachable", i)
 			}
 		}
-		cancelAndJoin(t, f, child)
+		testkit.CancelAndJoin(t, f, child)
 		runtime.KeepAlive(c)
 	})
 }

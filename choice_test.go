@@ -13,8 +13,8 @@ import (
 
 func TestSelectWithNoLiveCaseWaitsForACancel(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		cancelAndJoin(t, f, startWaiting(f, func(f *brew.Fiber) int { return f.Select() }))
-		cancelAndJoin(t, f, startWaiting(f, func(f *brew.Fiber) int { return f.Select(brew.Case{}) }))
+		testkit.CancelAndJoin(t, f, testkit.Waiting(f, func(f *brew.Fiber) int { return f.Select() }))
+		testkit.CancelAndJoin(t, f, testkit.Waiting(f, func(f *brew.Fiber) int { return f.Select(brew.Case{}) }))
 	})
 }
 
@@ -105,7 +105,7 @@ func TestChooseKeepsItsOwnCopyOfTheEvents(t *testing.T) {
 	events := []brew.Event[int]{brew.Always(1)}
 	choice := brew.Choose(events...)
 	events[0] = brew.Always(2)
-	wantReady(t, choice, 1)
+	testkit.Ready(t, choice, 1)
 }
 
 func TestOnlyOneOfSeveralReadyBranchesCommits(t *testing.T) {
@@ -127,7 +127,7 @@ func TestLosingBranchesOfAParkedChoiceHaveNoEffect(t *testing.T) {
 			in, out, permits := brew.NewChan[int](1), brew.NewChan[int](0), brew.NewSemaphore(1)
 			var gate brew.Gate
 			permits.Acquire(f)
-			child := startWaiting(f, func(f *brew.Fiber) int {
+			child := testkit.Waiting(f, func(f *brew.Fiber) int {
 				return f.Select(in.RecvEvent().Into(nil), out.SendEvent(2).Into(nil),
 					permits.AcquireEvent().Into(nil), gate.Opened().Into(nil))
 			}, placed)
@@ -135,9 +135,9 @@ func TestLosingBranchesOfAParkedChoiceHaveNoEffect(t *testing.T) {
 			gate.Open() // the choice has won, but may not have left the other lines yet
 			in.Send(f, 1)
 			permits.Release()
-			wantNotReady(t, out.RecvEvent())
-			wantJoined(t, f, child, 3)
-			wantReady(t, in.RecvEvent(), 1)
+			testkit.NotReady(t, out.RecvEvent())
+			testkit.Joined(t, f, child, 3)
+			testkit.Ready(t, in.RecvEvent(), 1)
 			testkit.Equal(t, permits.TryAcquire(), true)
 		})
 	})
@@ -147,7 +147,7 @@ func TestAChoicePassesOverAWaiterThatHasWonElsewhere(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		toStale, fromStale := brew.NewChan[int](0), brew.NewChan[int](0)
 		var gate brew.Gate
-		stale := startWaiting(f, func(f *brew.Fiber) int {
+		stale := testkit.Waiting(f, func(f *brew.Fiber) int {
 			return f.Select(toStale.RecvEvent().Into(nil), fromStale.SendEvent(1).Into(nil), gate.Opened().Into(nil))
 		})
 		f.Brew(func(f *brew.Fiber) error {
@@ -159,7 +159,16 @@ func TestAChoicePassesOverAWaiterThatHasWonElsewhere(t *testing.T) {
 		var got int
 		testkit.Equal(t, f.Select(toStale.SendEvent(1).Into(nil), fromStale.RecvEvent().Into(&got)), 1)
 		testkit.Equal(t, got, 2)
-		wantJoined(t, f, stale, 2)
+		testkit.Joined(t, f, stale, 2)
+	})
+}
+
+func TestAGroupKeepsTheResultThatAChoiceDidNotWaitFor(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		group := brew.NewGroup[int](f)
+		group.Go(resultAfter(time.Minute, 7, nil))
+		testkit.Equal(t, f.Select(group.NextEvent().Into(nil), brew.After(time.Second).Into(nil)), 1)
+		testkit.Equal(t, group.NextEvent().Sync(f).Value, 7)
 	})
 }
 
@@ -174,11 +183,11 @@ func TestAChoiceNeverMeetsItself(t *testing.T) {
 func TestTheSameEventTwiceInAChoiceCommitsOnce(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		c, other := brew.NewChan[int](2), brew.NewChan[int](0)
-		child := startWaiting(f, brew.Choose(c.RecvEvent(), other.RecvEvent(), c.RecvEvent()).Sync)
+		child := testkit.Waiting(f, brew.Choose(c.RecvEvent(), other.RecvEvent(), c.RecvEvent()).Sync)
 		c.Send(f, 1)
 		c.Send(f, 2)
-		wantJoined(t, f, child, 1)
-		wantReady(t, brew.Choose(c.RecvEvent(), c.RecvEvent()), 2)
+		testkit.Joined(t, f, child, 1)
+		testkit.Ready(t, brew.Choose(c.RecvEvent(), c.RecvEvent()), 2)
 	})
 }
 
@@ -202,7 +211,7 @@ func TestLosersAreWithdrawnBeforeAHandlerRunsAndParks(t *testing.T) {
 					start := time.Now()
 					choose(f, brew.After(delay), nacked(c.RecvEvent(), &lost), func() {
 						testkit.Equal(t, c.TrySend(1), false)
-						wantReady(t, lost, struct{}{})
+						testkit.Ready(t, lost, struct{}{})
 						f.Sleep(time.Minute)
 					})
 					testkit.Equal(t, time.Since(start), delay+time.Minute)
@@ -217,12 +226,12 @@ func TestACancelledChoiceHasNoEffect(t *testing.T) {
 		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 			in, out, permits := brew.NewChan[int](0), brew.NewChan[int](0), brew.NewSemaphore(1)
 			permits.Acquire(f)
-			cancelAndJoin(t, f, startWaiting(f, func(f *brew.Fiber) int {
+			testkit.CancelAndJoin(t, f, testkit.Waiting(f, func(f *brew.Fiber) int {
 				return f.Select(in.RecvEvent().Into(nil), out.SendEvent(1).Into(nil), permits.AcquireEvent().Into(nil),
 					brew.After(time.Hour).Into(nil), brew.ContextDone(t.Context()).Into(nil))
 			}, placed))
 			testkit.Equal(t, in.TrySend(1), false)
-			wantNotReady(t, out.RecvEvent())
+			testkit.NotReady(t, out.RecvEvent())
 			permits.Release()
 			testkit.Equal(t, permits.TryAcquire(), true)
 		})
@@ -233,10 +242,10 @@ func TestACommittedChoiceWinsOverALaterCancel(t *testing.T) {
 	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
 		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 			c := brew.NewChan[int](0)
-			child := startWaiting(f, brew.Choose(c.RecvEvent(), brew.Never[int]()).Sync, placed)
+			child := testkit.Waiting(f, brew.Choose(c.RecvEvent(), brew.Never[int]()).Sync, placed)
 			c.Send(f, 1)
 			child.Cancel()
-			wantJoined(t, f, child, 1)
+			testkit.Joined(t, f, child, 1)
 		})
 	})
 }
@@ -248,7 +257,7 @@ func TestChoicesOverTheSameSourcesInOppositeOrdersDoNotDeadlock(t *testing.T) {
 		for range 2 {
 			pollers.Go(func() {
 				for range 30000 {
-					wantNotReady(t, choice)
+					testkit.NotReady(t, choice)
 				}
 			})
 		}

@@ -11,48 +11,9 @@ import (
 	"github.com/brew/brew/internal/testkit"
 )
 
-// wantReady checks that e commits at once, with want.
-func wantReady[T comparable](t *testing.T, e brew.Event[T], want T) {
-	t.Helper()
-	if got, ok := e.Poll(); !ok || got != want {
-		t.Errorf("Poll gave %v, %v; want %v, true", got, ok, want)
-	}
-}
-
-// wantNotReady checks that e does not commit at once.
-func wantNotReady[T any](t *testing.T, e brew.Event[T]) {
-	t.Helper()
-	if got, ok := e.Poll(); ok {
-		t.Errorf("the event is ready with %v", got)
-	}
-}
-
 // labelled returns e with label as its value.
 func labelled[T any](e brew.Event[T], label string) brew.Event[string] {
 	return brew.Wrap(e, func(T) string { return label })
-}
-
-// startWaiting runs wait on a child, and returns once that is parked or has ended.
-func startWaiting[T any](f *brew.Fiber, wait func(*brew.Fiber) T, opts ...brew.ChildOption) *brew.Child[T] {
-	child := brew.Start(f, func(f *brew.Fiber) (T, error) { return wait(f), nil }, opts...)
-	testkit.Settle(f)
-	return child
-}
-
-// wantJoined checks that child succeeds with want.
-func wantJoined[T comparable](t *testing.T, f *brew.Fiber, child *brew.Child[T], want T) {
-	t.Helper()
-	if got, err := child.Join(f); err != nil || got != want {
-		t.Errorf("Join gave %v, %v; want %v, nil", got, err, want)
-	}
-}
-
-// cancelAndJoin cancels child, and checks that this is what ends it.
-func cancelAndJoin[T any](t *testing.T, f *brew.Fiber, child *brew.Child[T]) {
-	t.Helper()
-	child.Cancel()
-	_, err := child.Join(f)
-	testkit.Is(t, err, brew.ErrCanceled)
 }
 
 // nacked returns e as a WithNack event that stores its latest lost event.
@@ -74,8 +35,8 @@ func TestEventsThatAreNeverReady(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-				wantNotReady(t, e)
-				cancelAndJoin(t, f, startWaiting(f, e.Sync))
+				testkit.NotReady(t, e)
+				testkit.CancelAndJoin(t, f, testkit.Waiting(f, e.Sync))
 				testkit.Equal(t, brew.Prefer(e, brew.Always(7), e).Sync(f), 7)
 			})
 		})
@@ -92,11 +53,11 @@ func TestAnEventDoesNothingUntilSyncedAndMayBeSyncedAgain(t *testing.T) {
 			send.Sync(f)
 		}
 		testkit.Equal(t, recv.Sync(f), 8)
-		wantReady(t, recv, 8)
+		testkit.Ready(t, recv, 8)
 		v, err := recv.SyncContext(t.Context())
 		testkit.NoError(t, err)
 		testkit.Equal(t, v, 8)
-		wantNotReady(t, recv)
+		testkit.NotReady(t, recv)
 	})
 }
 
@@ -167,7 +128,7 @@ func TestGuardRunsOnceAtEachSyncEvenIfItLoses(t *testing.T) {
 		testkit.Equal(t, runs, 0)
 		testkit.Equal(t, e.Sync(f), 1)
 		testkit.Equal(t, brew.Prefer(brew.Always(0), e).Sync(f), 0)
-		wantReady(t, e, 3)
+		testkit.Ready(t, e, 3)
 	})
 }
 
@@ -182,10 +143,10 @@ func TestLostIsReadyForLosersAndNotForTheWinner(t *testing.T) {
 				), &outer),
 				nacked(brew.Never[time.Time](), &stranger),
 			).Sync(f)
-			wantNotReady(t, outer)
-			wantNotReady(t, winner)
-			wantReady(t, sibling, struct{}{})
-			wantReady(t, stranger, struct{}{})
+			testkit.NotReady(t, outer)
+			testkit.NotReady(t, winner)
+			testkit.Ready(t, sibling, struct{}{})
+			testkit.Ready(t, stranger, struct{}{})
 		}
 	})
 }
@@ -193,8 +154,8 @@ func TestLostIsReadyForLosersAndNotForTheWinner(t *testing.T) {
 func TestLostIsReadyHoweverASyncIsGivenUp(t *testing.T) {
 	type event = brew.Event[int]
 	for name, giveUp := range map[string]func(t *testing.T, f *brew.Fiber, e event){
-		"cancel": func(t *testing.T, f *brew.Fiber, e event) { cancelAndJoin(t, f, startWaiting(f, e.Sync)) },
-		"Poll":   func(t *testing.T, _ *brew.Fiber, e event) { wantNotReady(t, e) },
+		"cancel": func(t *testing.T, f *brew.Fiber, e event) { testkit.CancelAndJoin(t, f, testkit.Waiting(f, e.Sync)) },
+		"Poll":   func(t *testing.T, _ *brew.Fiber, e event) { testkit.NotReady(t, e) },
 		"context": func(t *testing.T, f *brew.Fiber, e event) {
 			testkit.Is(t, f.Timeout(time.Second, func() error {
 				_, err := brew.Blocking(f, e.SyncContext)
@@ -217,7 +178,7 @@ func TestLostIsReadyHoweverASyncIsGivenUp(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 				var lost brew.Event[struct{}]
 				giveUp(t, f, nacked(brew.Never[int](), &lost))
-				wantReady(t, lost, struct{}{})
+				testkit.Ready(t, lost, struct{}{})
 			})
 		})
 	}
@@ -274,7 +235,7 @@ func TestSyncContextHasNoEffectOnceItsContextHasEnded(t *testing.T) {
 		c.TrySend(1) // before the goroutine has heard
 		synctest.Wait()
 		recv()
-		wantReady(t, c.RecvEvent(), 1)
+		testkit.Ready(t, c.RecvEvent(), 1)
 	})
 }
 
@@ -283,8 +244,8 @@ func TestContextDoneIsReadyWithTheContextsError(t *testing.T) {
 		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, errWhy)
 		defer cancel()
 		done := brew.ContextDone(ctx)
-		wantNotReady(t, done)
-		wantNotReady(t, brew.ContextDone(context.Background()))
+		testkit.NotReady(t, done)
+		testkit.NotReady(t, brew.ContextDone(context.Background()))
 		onGoroutine := brew.Start(f, func(f *brew.Fiber) (error, error) { return brew.Blocking(f, done.SyncContext) })
 
 		testkit.Is(t, brew.Choose(brew.ContextDone(t.Context()), done).Sync(f), context.DeadlineExceeded, errWhy)
@@ -314,11 +275,11 @@ func (c *watchedContext) AfterFunc(func()) func() bool {
 func TestALosingContextDoneLetsGoOfTheContext(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		ctx := &watchedContext{Context: t.Context()}
-		child := startWaiting(f, func(f *brew.Fiber) int {
+		child := testkit.Waiting(f, func(f *brew.Fiber) int {
 			return f.Select(brew.ContextDone(ctx).Into(nil), brew.After(time.Second).Into(nil))
 		})
 		testkit.Equal(t, ctx.watchers, 1)
-		wantJoined(t, f, child, 1)
+		testkit.Joined(t, f, child, 1)
 		testkit.Equal(t, ctx.watchers, 0)
 	})
 }
@@ -351,7 +312,7 @@ func TestWaitsRefuseAFiberThatIsNotRunning(t *testing.T) {
 		c, permits := brew.NewChan[int](2), brew.NewSemaphore(1)
 		future, _ := brew.NewFuture[int]()
 		c.Send(parent, 1)
-		startWaiting(parent, func(*brew.Fiber) bool {
+		testkit.Waiting(parent, func(*brew.Fiber) bool {
 			for _, f := range []*brew.Fiber{parent, nil} {
 				testkit.Misuse(t, "Sync", func() { c.RecvEvent().Sync(f) })
 				testkit.Misuse(t, "Select", func() { f.Select(c.RecvEvent().Into(nil)) })

@@ -39,8 +39,8 @@ func TestFromChanStopsWithItsScopeAndKeepsWhatItReadAhead(t *testing.T) {
 			return testkit.Forever(f)
 		}), context.DeadlineExceeded)
 
-		wantReady(t, idle.Closed(), struct{}{})
-		wantNotReady(t, c.Closed())
+		testkit.Ready(t, idle.Closed(), struct{}{})
+		testkit.NotReady(t, c.Closed())
 		testkit.EqualSlices(t, slices.Collect(c.All(f)), []int{1})
 		testkit.Settle(f)
 		testkit.Equal(t, len(source), 2)
@@ -57,7 +57,7 @@ func TestFromChanLosesNothingWhenItsScopeExitsAtAnyMoment(t *testing.T) {
 		var got []int
 		for len(source) > 0 {
 			read := brew.NewChan[*brew.Chan[int]](1)
-			outsider := startWaiting(f, func(f *brew.Fiber) []int { return slices.Collect(read.RecvEvent().Sync(f).All(f)) })
+			outsider := testkit.Waiting(f, func(f *brew.Fiber) []int { return slices.Collect(read.RecvEvent().Sync(f).All(f)) })
 			testkit.NoError(t, f.Scope(func() error {
 				read.Send(f, brew.FromChan(f, source))
 				f.Yield()
@@ -78,11 +78,11 @@ func TestFromChanStopsFollowingOnceItsChanIsClosed(t *testing.T) {
 		c := brew.FromChan(f, source)
 		testkit.Settle(f)
 		c.Close()
-		wantReady(t, c.Closed(), struct{}{})
+		testkit.Ready(t, c.Closed(), struct{}{})
 		testkit.Settle(f)
 		source <- 1
 		testkit.Settle(f)
 		testkit.Equal(t, len(source), 1)
-		wantReady(t, c.Closed(), struct{}{})
+		testkit.Ready(t, c.Closed(), struct{}{})
 	})
 }

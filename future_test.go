@@ -36,13 +36,13 @@ func TestEveryWaiterOfAFutureGetsItsFirstResolution(t *testing.T) {
 			p, resolve := brew.NewFuture[int]()
 			var waiters []*brew.Child[brew.Result[int]]
 			for _, wait := range futureWaits(p) {
-				cancelAndJoin(t, f, startWaiting(f, wait, placed)) // takes nothing from the others
-				waiters = append(waiters, startWaiting(f, wait, placed))
+				testkit.CancelAndJoin(t, f, testkit.Waiting(f, wait, placed)) // takes nothing from the others
+				waiters = append(waiters, testkit.Waiting(f, wait, placed))
 			}
 			testkit.Equal(t, resolve(1, errA), true)
 			testkit.Equal(t, resolve(2, nil), false)
 			for _, waiter := range waiters {
-				wantJoined(t, f, waiter, brew.Result[int]{Value: 1, Err: errA})
+				testkit.Joined(t, f, waiter, brew.Result[int]{Value: 1, Err: errA})
 			}
 		})
 	})
@@ -64,7 +64,7 @@ func TestFutureWaitContextGivesTheContextsErrorOnlyWhilePending(t *testing.T) {
 	defer cancel()
 	_, err := p.WaitContext(ctx)
 	testkit.Is(t, err, context.DeadlineExceeded)
-	wantNotReady(t, p.Event())
+	testkit.NotReady(t, p.Event())
 
 	resolve(1, nil)
 	v, err := p.WaitContext(ctx)

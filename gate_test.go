@@ -14,13 +14,13 @@ func TestAGateIsShutUntilOpenedAndThenStaysOpen(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var gate brew.Gate
 		testkit.Equal(t, gate.IsOpen(), false)
-		wantNotReady(t, gate.Opened())
+		testkit.NotReady(t, gate.Opened())
 		for range 2 {
 			gate.Open()
 			testkit.Equal(t, gate.IsOpen(), true)
 			gate.Wait(f)
 			testkit.NoError(t, gate.WaitContext(t.Context()))
-			wantReady(t, gate.Opened(), struct{}{})
+			testkit.Ready(t, gate.Opened(), struct{}{})
 		}
 	})
 }
@@ -32,7 +32,7 @@ func TestAGateWakesItsWaitersInOrderWithoutSwitching(t *testing.T) {
 			trace testkit.Trace
 		)
 		waiter := func(name string, wait func(*brew.Fiber)) *brew.Child[string] {
-			return startWaiting(f, func(f *brew.Fiber) string {
+			return testkit.Waiting(f, func(f *brew.Fiber) string {
 				wait(f)
 				trace.Add(name)
 				return name
@@ -42,7 +42,7 @@ func TestAGateWakesItsWaitersInOrderWithoutSwitching(t *testing.T) {
 		waiter("b", func(f *brew.Fiber) { gate.Opened().Sync(f) })
 		leaver := waiter("cancelled", gate.Wait)
 		waiter("c", gate.Wait)
-		cancelAndJoin(t, f, leaver)
+		testkit.CancelAndJoin(t, f, leaver)
 		gate.Open()
 		trace.Add("opened")
 		f.Yield()
@@ -53,15 +53,15 @@ func TestAGateWakesItsWaitersInOrderWithoutSwitching(t *testing.T) {
 func TestGateWaitContextEndsWithTheGateOrTheContext(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var gate brew.Gate
-		patient := startWaiting(f, func(f *brew.Fiber) error { return f.Blocking(gate.WaitContext) })
+		patient := testkit.Waiting(f, func(f *brew.Fiber) error { return f.Blocking(gate.WaitContext) })
 		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, errWhy)
 		defer cancel()
 		err := f.Blocking(func(context.Context) error { return gate.WaitContext(ctx) })
 		testkit.Is(t, err, context.DeadlineExceeded, errWhy)
-		wantNotReady(t, patient.Done())
+		testkit.NotReady(t, patient.Done())
 
 		gate.Open()
-		wantJoined(t, f, patient, nil)
+		testkit.Joined(t, f, patient, nil)
 		testkit.NoError(t, gate.WaitContext(ctx))
 	})
 }
@@ -87,7 +87,7 @@ func TestAGateLosesNoWaiterThatComesAsItOpens(t *testing.T) {
 		}
 		other := f.Go(brew.Bind(relay, 1), brew.Thread())
 		testkit.NoError(t, relay(f, 0))
-		wantJoined(t, f, other, struct{}{})
+		testkit.Joined(t, f, other, struct{}{})
 		others.Wait()
 	})
 }

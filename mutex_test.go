@@ -54,14 +54,14 @@ func TestAZeroMutexIsHandedOnInOrderAndSkipsCancelledWaiters(t *testing.T) {
 				first, second *brew.Child[int]
 			)
 			m.With(f, func(*int) {
-				first = startWaiting(f, adding(&m, 1), placed)
-				leaver := startWaiting(f, adding(&m, 5000), placed)
-				second = startWaiting(f, adding(&m, 10), placed)
-				cancelAndJoin(t, f, leaver)
+				first = testkit.Waiting(f, adding(&m, 1), placed)
+				leaver := testkit.Waiting(f, adding(&m, 5000), placed)
+				second = testkit.Waiting(f, adding(&m, 10), placed)
+				testkit.CancelAndJoin(t, f, leaver)
 			})
 			testkit.Equal(t, adding(&m, 100)(f), 111) // the releaser goes to the back
-			wantJoined(t, f, first, 1)
-			wantJoined(t, f, second, 11)
+			testkit.Joined(t, f, first, 1)
+			testkit.Joined(t, f, second, 11)
 		})
 	})
 }
@@ -70,9 +70,9 @@ func TestAWaiterThatWasHandedAMutexKeepsItDespiteALaterCancel(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		m := brew.NewMutex(0)
 		var waiter *brew.Child[int]
-		m.With(f, func(*int) { waiter = startWaiting(f, adding(m, 1)) })
+		m.With(f, func(*int) { waiter = testkit.Waiting(f, adding(m, 1)) })
 		waiter.Cancel()
-		wantJoined(t, f, waiter, 1)
+		testkit.Joined(t, f, waiter, 1)
 		testkit.Equal(t, adding(m, 1)(f), 2)
 	})
 }
@@ -86,8 +86,8 @@ func TestAPanicPoisonsAMutexForWaitersAndNewcomers(t *testing.T) {
 			}
 			testkit.Equal(t, testkit.Recovered(func() {
 				m.With(f, func(*int) {
-					startWaiting(f, wantPoisoned, placed)
-					startWaiting(f, wantPoisoned, placed)
+					testkit.Waiting(f, wantPoisoned, placed)
+					testkit.Waiting(f, wantPoisoned, placed)
 					panic("half done")
 				})
 			}), any("half done"))
@@ -135,7 +135,7 @@ func TestAPanicThatDoesNotLeaveWithDoesNotPoison(t *testing.T) {
 func TestACancelReleasesAMutexUnpoisonedAndShieldFinishesTheUpdate(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		m := brew.NewMutex(0)
-		update := func() error {
+		update := func() error { //nolint:unparam // Timeout and Shield need the error
 			m.With(f, func(v *int) {
 				*v++
 				f.Sleep(time.Minute)
@@ -160,8 +160,8 @@ func TestMutexMisuse(t *testing.T) {
 		}
 		lockTwice(f)
 		var handedOn *brew.Child[bool]
-		m.With(f, func(*int) { handedOn = startWaiting(f, lockTwice) })
-		wantJoined(t, f, handedOn, true)
+		m.With(f, func(*int) { handedOn = testkit.Waiting(f, lockTwice) })
+		testkit.Joined(t, f, handedOn, true)
 		testkit.Equal(t, adding(m, 0)(f), 0)
 	})
 }

@@ -21,10 +21,10 @@ func TestASemaphoreHasExactlyItsPermits(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		s := brew.NewSemaphore(3)
 		s.Acquire(f)
-		wantReady(t, s.AcquireEvent(), struct{}{})
+		testkit.Ready(t, s.AcquireEvent(), struct{}{})
 		testkit.Equal(t, s.TryAcquire(), true)
 		testkit.Equal(t, s.TryAcquire(), false)
-		wantNotReady(t, s.AcquireEvent())
+		testkit.NotReady(t, s.AcquireEvent())
 		s.Release()
 		testkit.Equal(t, s.TryAcquire(), true)
 		testkit.Equal(t, s.TryAcquire(), false)
@@ -36,21 +36,21 @@ func TestASemaphoreServesWaitersInOrderAndSkipsCancelledOnes(t *testing.T) {
 		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 			s := brew.NewSemaphore(1)
 			s.Acquire(f)
-			first := startWaiting(f, acquiring(s), placed)
-			leaver := startWaiting(f, acquiring(s), placed)
-			second := startWaiting(f, s.AcquireEvent().Sync, placed)
-			third := startWaiting(f, acquiring(s), placed)
-			cancelAndJoin(t, f, leaver)
+			first := testkit.Waiting(f, acquiring(s), placed)
+			leaver := testkit.Waiting(f, acquiring(s), placed)
+			second := testkit.Waiting(f, s.AcquireEvent().Sync, placed)
+			third := testkit.Waiting(f, acquiring(s), placed)
+			testkit.CancelAndJoin(t, f, leaver)
 
 			s.Release()
 			testkit.Equal(t, s.TryAcquire(), false) // a newcomer cannot overtake
 			first.Cancel()                          // too late: it has the permit
-			wantJoined(t, f, first, true)
+			testkit.Joined(t, f, first, true)
 			s.Release()
-			wantJoined(t, f, second, struct{}{})
-			wantNotReady(t, third.Done())
+			testkit.Joined(t, f, second, struct{}{})
+			testkit.NotReady(t, third.Done())
 			s.Release()
-			wantJoined(t, f, third, true)
+			testkit.Joined(t, f, third, true)
 		})
 	})
 }

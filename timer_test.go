@@ -16,7 +16,7 @@ func TestAfterCountsFromEachSync(t *testing.T) {
 		start := time.Now()
 		delay := brew.After(time.Second)
 		f.Sleep(time.Minute)
-		wantNotReady(t, delay)
+		testkit.NotReady(t, delay)
 		testkit.Equal(t, delay.Sync(f).Sub(start), time.Minute+time.Second)
 		testkit.Equal(t, delay.Sync(f).Sub(start), time.Minute+2*time.Second)
 	})
@@ -28,10 +28,10 @@ func TestTimersThatAreDueAreReady(t *testing.T) {
 		for _, e := range []brew.Event[time.Time]{
 			brew.After(0), brew.After(math.MinInt64), brew.At(now), brew.At(now.Add(-time.Hour)), brew.At(time.Time{}),
 		} {
-			wantReady(t, e, now)
+			testkit.Ready(t, e, now)
 		}
-		wantNotReady(t, brew.After(1))
-		wantNotReady(t, brew.At(now.Add(1)))
+		testkit.NotReady(t, brew.After(1))
+		testkit.NotReady(t, brew.At(now.Add(1)))
 	})
 }
 
@@ -42,9 +42,9 @@ func TestDistantTimersDoNotOverflow(t *testing.T) {
 			brew.After(math.MaxInt64), brew.Every(math.MaxInt64), brew.At(time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)),
 		} {
 			testkit.Equal(t, f.Select(e.Into(nil), brew.After(time.Hour).Into(nil)), 1)
-			child := startWaiting(f, e.Sync)
+			child := testkit.Waiting(f, e.Sync)
 			f.Sleep(time.Hour)
-			cancelAndJoin(t, f, child)
+			testkit.CancelAndJoin(t, f, child)
 		}
 	})
 }
@@ -110,15 +110,15 @@ func TestTimersFireByDeadlineAndThenInTheOrderArmed(t *testing.T) {
 func TestALosingTimerDoesNotWakeALaterWait(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var first, second brew.Gate
-		child := startWaiting(f, func(f *brew.Fiber) int {
+		child := testkit.Waiting(f, func(f *brew.Fiber) int {
 			f.Select(brew.After(time.Second).Into(nil), first.Opened().Into(nil))
 			return f.Select(new(brew.Gate).Opened().Into(nil), second.Opened().Into(nil))
 		})
 		first.Open()
 		f.Sleep(time.Minute)
-		wantNotReady(t, child.Done())
+		testkit.NotReady(t, child.Done())
 		second.Open()
-		wantJoined(t, f, child, 1)
+		testkit.Joined(t, f, child, 1)
 	})
 }
 
@@ -141,8 +141,8 @@ func TestEveryKeepsATickThatLosesAChoice(t *testing.T) {
 		beat := brew.Every(time.Second)
 		testkit.Equal(t, brew.Prefer(labelled(brew.After(time.Second), "after"), labelled(beat, "beat")).Sync(f), "after")
 		testkit.Equal(t, brew.Prefer(brew.Always("always"), labelled(beat, "beat")).Sync(f), "always")
-		wantReady(t, beat, time.Now())
-		wantNotReady(t, beat)
+		testkit.Ready(t, beat, time.Now())
+		testkit.NotReady(t, beat)
 	})
 }
 
@@ -154,7 +154,7 @@ func TestEveryGivesEachTickToOneWaiter(t *testing.T) {
 			beat := brew.Every(time.Second)
 			var waiters []*brew.Child[time.Duration]
 			for range 3 {
-				waiters = append(waiters, startWaiting(f, func(f *brew.Fiber) time.Duration {
+				waiters = append(waiters, testkit.Waiting(f, func(f *brew.Fiber) time.Duration {
 					return beat.Sync(f).Sub(start)
 				}, placed))
 			}
@@ -187,7 +187,7 @@ func TestEveryServesWaitersThatComeBackInTurn(t *testing.T) {
 func TestADelayKeepsItsDeadlineWhileOthersTakeTheTicks(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		beat := brew.Every(2 * time.Second)
-		startWaiting(f, beat.Sync)
+		testkit.Waiting(f, beat.Sync)
 		start := time.Now()
 		testkit.Equal(t, f.Select(beat.Into(nil), brew.After(3*time.Second).Into(nil)), 1)
 		testkit.Equal(t, time.Since(start), 3*time.Second)
@@ -197,13 +197,13 @@ func TestADelayKeepsItsDeadlineWhileOthersTakeTheTicks(t *testing.T) {
 func TestAWaitThatFollowsATickKeepsWhatItReceives(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		c := brew.NewChan[int](0)
-		child := startWaiting(f, func(f *brew.Fiber) int {
+		child := testkit.Waiting(f, func(f *brew.Fiber) int {
 			brew.Every(time.Second).Sync(f)
 			return c.RecvEvent().Sync(f)
 		})
 		f.Sleep(time.Minute)
 		c.Send(f, 1)
-		wantJoined(t, f, child, 1)
+		testkit.Joined(t, f, child, 1)
 	})
 }
 

@@ -127,7 +127,7 @@ func TestWithdrawnCallsDoNotPileUpBehindOneThatStays(t *testing.T) {
 		calls.OnDrop(func(call *intCall) { withdrawn = append(withdrawn, weak.Make(call)) })
 		calls.Call(t.Context(), 1)
 		for range 100 {
-			cancelAndJoin(t, f, startWaiting(f, doing(calls, 2)))
+			testkit.CancelAndJoin(t, f, testkit.Waiting(f, doing(calls, 2)))
 		}
 		runtime.GC()
 		for i, call := range withdrawn[:90] {
@@ -164,11 +164,11 @@ func TestAReceiverSkipsACallThatIsNotYetWithdrawn(t *testing.T) {
 				testkit.Equal(t, take(f, calls).Request(), 2)
 				wantFailed(t, before, context.Canceled)
 
-				receiver := startWaiting(f, func(f *brew.Fiber) int { return take(f, calls).Request() })
+				receiver := testkit.Waiting(f, func(f *brew.Fiber) int { return take(f, calls).Request() })
 				wantFailed(t, after, context.Canceled)
 				ctx.tell(f)
 				calls.Call(t.Context(), 4)
-				wantJoined(t, f, receiver, 4)
+				testkit.Joined(t, f, receiver, 4)
 				drops.Want(t, "1", "3")
 				testkit.Equal(t, calls.Stats(), inbox.Stats{Cap: 3, Accepted: 4})
 			})
@@ -218,10 +218,10 @@ func TestAClosedInboxEndsWhenItsLastCallIsWithdrawnOrSkipped(t *testing.T) {
 				ctx := newLateContext()
 				calls.Call(ctx, 1)
 				calls.Fail(errFirst)
-				watcher := startWaiting(f, calls.Closed().Sync)
+				watcher := testkit.Waiting(f, calls.Closed().Sync)
 				ctx.end()
 				remove(t, f, calls, ctx)
-				wantJoined(t, f, watcher, errFirst)
+				testkit.Joined(t, f, watcher, errFirst)
 			})
 		})
 	}
@@ -240,16 +240,16 @@ func TestOnlyTheReceiverCompletesACallThatWasAbandonedInItsHands(t *testing.T) {
 				}
 				lent := calls.Call(ctx, 1)
 				call, _ := receiver.Join(f)
-				watcher := startWaiting(f, call.Abandoned().Sync)
-				wantNotReady(t, watcher.Done())
+				watcher := testkit.Waiting(f, call.Abandoned().Sync)
+				testkit.NotReady(t, watcher.Done())
 
 				cancel()
-				wantReady(t, call.Abandoned(), struct{}{})
-				wantJoined(t, f, watcher, struct{}{})
+				testkit.Ready(t, call.Abandoned(), struct{}{})
+				testkit.Joined(t, f, watcher, struct{}{})
 				testkit.Settle(f)
-				wantNotReady(t, lent.Event())
+				testkit.NotReady(t, lent.Event())
 				testkit.Equal(t, call.Reply(2), true)
-				wantReady(t, lent.Event(), answer{Value: 2})
+				testkit.Ready(t, lent.Event(), answer{Value: 2})
 				testkit.Equal(t, calls.Len(), 0)
 				drops.Want(t)
 			})
@@ -275,9 +275,9 @@ func TestDoAndDoContextLeaveAtOnceAndAbandonTheCall(t *testing.T) {
 
 				caller := brew.Start(f, brew.BindValue(do, calls))
 				call, _ := calls.Recv(f)
-				wantNotReady(t, call.Abandoned())
-				cancelAndJoin(t, f, caller)
-				wantReady(t, call.Abandoned(), struct{}{})
+				testkit.NotReady(t, call.Abandoned())
+				testkit.CancelAndJoin(t, f, caller)
+				testkit.Ready(t, call.Abandoned(), struct{}{})
 				testkit.Equal(t, call.Reply(2), true)
 				drops.Want(t)
 			})
@@ -289,7 +289,7 @@ func TestDoUnwindsIfTheReceiverHearsOfItsCancelFirst(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		calls := newCalls(1, inbox.DropNewest)
 		ctx, cancel := context.WithCancel(t.Context())
-		caller := startWaiting(f, func(f *brew.Fiber) error {
+		caller := testkit.Waiting(f, func(f *brew.Fiber) error {
 			return f.WithContext(ctx, func() error {
 				t.Errorf("Do returned %v", doing(calls, 1)(f))
 				return nil
@@ -343,7 +343,7 @@ func TestACallWhoseContextEndsAsItIsReceivedHasOneFate(t *testing.T) {
 			}
 		}
 		calls.Close()
-		wantJoined(t, f, server, struct{}{})
+		testkit.Joined(t, f, server, struct{}{})
 		testkit.Equal(t, answered.Load(), received.Load())
 		testkit.Equal(t, withdrawn.Load(), dropped.Load())
 		testkit.Equal(t, received.Load()+dropped.Load(), rounds)

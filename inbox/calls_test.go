@@ -68,13 +68,13 @@ func TestACallCarriesItsRequestAndContextAndTakesTheFirstAnswer(t *testing.T) {
 		call, _ := calls.Recv(f)
 		testkit.Equal(t, call.Request(), 1)
 		testkit.Equal(t, call.Context().Value(traceKey{}), any("id"))
-		wantNotReady(t, replied.Event())
+		testkit.NotReady(t, replied.Event())
 		testkit.EqualSlices(t, []bool{call.Reply(10), call.Reply(11), call.Fail(errFirst)}, []bool{true, false, false})
-		wantReady(t, replied.Event(), answer{Value: 10})
+		testkit.Ready(t, replied.Event(), answer{Value: 10})
 
 		call, _ = calls.Recv(f)
 		testkit.EqualSlices(t, []bool{call.Fail(errFirst), call.Fail(errSecond), call.Reply(1)}, []bool{true, false, false})
-		wantReady(t, failed.Event(), answer{Err: errFirst})
+		testkit.Ready(t, failed.Event(), answer{Err: errFirst})
 	})
 }
 
@@ -87,15 +87,15 @@ func TestDoAndDoContextGiveTheAnswer(t *testing.T) {
 				return answer{Value: r, Err: err}
 			}
 			for _, do := range []func(*brew.Fiber) answer{doing(calls, 1), onGoroutine} {
-				caller := startWaiting(f, do, placed)
+				caller := testkit.Waiting(f, do, placed)
 				testkit.Is(t, do(f).Err, inbox.ErrFull)
 				calls.RecvEvent().Sync(f).Reply(2)
 				caller.Cancel() // too late
-				wantJoined(t, f, caller, answer{Value: 2})
+				testkit.Joined(t, f, caller, answer{Value: 2})
 
-				caller = startWaiting(f, do, placed)
+				caller = testkit.Waiting(f, do, placed)
 				calls.RecvEvent().Sync(f).Fail(context.Canceled) // the receiver's own error
-				wantJoined(t, f, caller, answer{Err: context.Canceled})
+				testkit.Joined(t, f, caller, answer{Err: context.Canceled})
 			}
 			calls.Close()
 			testkit.Is(t, doing(calls, 1)(f).Err, inbox.ErrClosed)
@@ -145,7 +145,7 @@ func TestCloseKeepsQueuedCallsAndAbortFailsThem(t *testing.T) {
 		wantFailed(t, queued, inbox.ErrClosed)
 		drops.Want(t, "2")
 		call.Reply(10)
-		wantReady(t, taken.Event(), answer{Value: 10})
+		testkit.Ready(t, taken.Event(), answer{Value: 10})
 		testkit.Equal(t, calls.Dropped(), 0)
 	})
 }
@@ -161,7 +161,7 @@ func TestOnDropComesBeforeTheCallFailsAndCannotLeaveItPending(t *testing.T) {
 	first, second := calls.Call(t.Context(), 1), calls.Call(t.Context(), 2)
 	testkit.Panics(t, errFirst, calls.Abort)
 	wantFailed(t, first, inbox.ErrClosed)
-	wantReady(t, second.Event(), answer{Value: -1})
+	testkit.Ready(t, second.Event(), answer{Value: -1})
 }
 
 func TestCallsMisuse(t *testing.T) {
@@ -182,6 +182,6 @@ func TestCallsMisuse(t *testing.T) {
 		future := calls.Call(t.Context(), 1)
 		call, _ := calls.Recv(f)
 		testkit.Misuse(t, "nil error", func() { call.Fail(nil) })
-		wantNotReady(t, future.Event())
+		testkit.NotReady(t, future.Event())
 	})
 }

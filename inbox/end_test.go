@@ -16,13 +16,13 @@ func wantEnded(t *testing.T, f *brew.Fiber, b *inbox.Inbox[int], failure error) 
 	testkit.Equal(t, b.Post(9), false)
 	testkit.Equal(t, receiving(b)(f), -1)
 	testkit.Equal(t, b.RecvBatch(f, make([]int, 1)), 0)
-	wantNotReady(t, b.RecvEvent())
-	wantReady(t, b.Closed(), failure)
+	testkit.NotReady(t, b.RecvEvent())
+	testkit.Ready(t, b.Closed(), failure)
 	testkit.Equal(t, b.Err(), failure)
 	if failure == nil {
 		failure = inbox.ErrClosed
 	}
-	wantReady(t, b.NextEvent(), brew.Result[int]{Err: failure})
+	testkit.Ready(t, b.NextEvent(), brew.Result[int]{Err: failure})
 }
 
 func TestQueuedItemsComeBeforeTheEndAndTheFirstFailure(t *testing.T) {
@@ -42,14 +42,14 @@ func TestQueuedItemsComeBeforeTheEndAndTheFirstFailure(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 				b := filled(inbox.DropOldest, 1, 2)
-				watcher := startWaiting(f, b.Closed().Sync)
+				watcher := testkit.Waiting(f, b.Closed().Sync)
 				test.first(b)
 				testkit.Equal(t, b.Post(9), false)
-				wantReady(t, b.NextEvent(), brew.Result[int]{Value: 1})
+				testkit.Ready(t, b.NextEvent(), brew.Result[int]{Value: 1})
 				test.second(b)
-				wantNotReady(t, b.Closed())
-				wantReady(t, b.RecvEvent(), 2)
-				wantJoined(t, f, watcher, test.failure)
+				testkit.NotReady(t, b.Closed())
+				testkit.Ready(t, b.RecvEvent(), 2)
+				testkit.Joined(t, f, watcher, test.failure)
 				wantEnded(t, f, b, test.failure)
 
 				b.Fail(errSecond) // too late
@@ -73,15 +73,15 @@ func TestTheEndWakesEveryReceiverButARecvEvent(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 				b := inbox.New[int](1, inbox.DropNewest)
-				event := startWaiting(f, b.RecvEvent().Sync)
-				receiver := startWaiting(f, receiving(b), brew.Thread())
-				next := startWaiting(f, b.NextEvent().Sync)
-				watcher := startWaiting(f, brew.Choose(b.Closed(), brew.Wrap(b.RecvEvent(), func(int) error { return errWhy })).Sync)
+				event := testkit.Waiting(f, b.RecvEvent().Sync)
+				receiver := testkit.Waiting(f, receiving(b), brew.Thread())
+				next := testkit.Waiting(f, b.NextEvent().Sync)
+				watcher := testkit.Waiting(f, brew.Choose(b.Closed(), brew.Wrap(b.RecvEvent(), func(int) error { return errWhy })).Sync)
 				go test.end(b)
-				wantJoined(t, f, receiver, -1)
-				wantJoined(t, f, next, brew.Result[int]{Err: test.next})
-				wantJoined(t, f, watcher, test.failure)
-				cancelAndJoin(t, f, event)
+				testkit.Joined(t, f, receiver, -1)
+				testkit.Joined(t, f, next, brew.Result[int]{Err: test.next})
+				testkit.Joined(t, f, watcher, test.failure)
+				testkit.CancelAndJoin(t, f, event)
 				wantEnded(t, f, b, test.failure)
 			})
 		})
@@ -92,13 +92,13 @@ func TestAbortDropsTheQueueOnceAndKeepsAnEarlierFailure(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		b := filled(inbox.DropNewest, 1, 2, 3)
 		drops := traceDrops(b)
-		watcher := startWaiting(f, b.Closed().Sync)
+		watcher := testkit.Waiting(f, b.Closed().Sync)
 		b.Fail(errFirst)
 		b.Abort()
 		b.Abort()
 		drops.Want(t, "1", "2", "3")
 		testkit.Equal(t, b.Len(), 0)
-		wantJoined(t, f, watcher, errFirst)
+		testkit.Joined(t, f, watcher, errFirst)
 		wantEnded(t, f, b, errFirst)
 	})
 }
@@ -111,10 +111,10 @@ func TestAbortFinishesEvenIfOnDropPanics(t *testing.T) {
 			drops.Add(strconv.Itoa(v))
 			panic(errFirst)
 		})
-		sender := startWaiting(f, func(f *brew.Fiber) error { return b.Send(f, 3) })
+		sender := testkit.Waiting(f, func(f *brew.Fiber) error { return b.Send(f, 3) })
 		testkit.Panics(t, errFirst, b.Abort)
 		drops.Want(t, "1", "2")
-		wantJoined(t, f, sender, inbox.ErrClosed)
+		testkit.Joined(t, f, sender, inbox.ErrClosed)
 	})
 }
 

@@ -58,7 +58,7 @@ func TestDropNewestRefusesWhatDoesNotFit(t *testing.T) {
 		testkit.Equal(t, b.Post(i), i < 3)
 	}
 	testkit.Equal(t, b.Stats(), inbox.Stats{Len: 3, Cap: 3, Accepted: 3, Dropped: 2})
-	wantReady(t, b.RecvEvent(), 0)
+	testkit.Ready(t, b.RecvEvent(), 0)
 	testkit.Equal(t, b.Len(), 2)
 	testkit.Equal(t, b.Cap(), 3)
 	testkit.Equal(t, b.Post(5), true)
@@ -85,7 +85,7 @@ func TestDropOldestEvictsASentItemAndLeavesSendersWaiting(t *testing.T) {
 		waiting := b.SendAsync(t.Context(), 2)
 		b.Post(3)
 		drops.Want(t, "1")
-		wantNotReady(t, waiting.Event())
+		testkit.NotReady(t, waiting.Event())
 		wantItems(t, b, 3, 2)
 	})
 }
@@ -96,7 +96,7 @@ func TestAPostToAParkedReceiverNeedsNoRoomAndDoesNotRunIt(t *testing.T) {
 			b := inbox.New[int](1, policy)
 			var trace testkit.Trace
 			for _, name := range []string{"a", "b"} {
-				startWaiting(f, func(f *brew.Fiber) string {
+				testkit.Waiting(f, func(f *brew.Fiber) string {
 					trace.Add(name + strconv.Itoa(receiving(b)(f)))
 					return name
 				})
@@ -118,7 +118,7 @@ func TestPostCloseAndReplyWakeFibersInProgramOrder(t *testing.T) {
 		calls := newCalls(1, inbox.DropNewest)
 		var trace testkit.Trace
 		waiter := func(name string, wait func(*brew.Fiber) int) {
-			startWaiting(f, func(f *brew.Fiber) int {
+			testkit.Waiting(f, func(f *brew.Fiber) int {
 				defer trace.Add(name)
 				return wait(f)
 			})
@@ -146,7 +146,7 @@ func TestDroppedCountsOnlyWantOfRoom(t *testing.T) {
 	eachPolicy(t, func(t *testing.T, policy inbox.WhenFull) {
 		b := filled(policy, 1)
 		b.Post(2)
-		wantNotReady(t, b.SendEvent(3))
+		testkit.NotReady(t, b.SendEvent(3))
 		b.SendAsync(t.Context(), 4)
 		b.Close()
 		testkit.Equal(t, b.Post(5), false)
@@ -173,31 +173,31 @@ func TestRecvBatchWaitsForOneAndTakesWhatIsThere(t *testing.T) {
 		b := inbox.New[int](9, inbox.DropNewest)
 		into := make([]int, 3)
 		batch := func(f *brew.Fiber) int { return b.RecvBatch(f, into) }
-		cancelAndJoin(t, f, startWaiting(f, batch))
+		testkit.CancelAndJoin(t, f, testkit.Waiting(f, batch))
 
-		child := startWaiting(f, batch)
+		child := testkit.Waiting(f, batch)
 		for i := range 5 {
 			b.Post(i)
 		}
-		wantJoined(t, f, child, 3)
+		testkit.Joined(t, f, child, 3)
 		testkit.EqualSlices(t, into, []int{0, 1, 2})
 		testkit.Equal(t, batch(f), 2)
 		testkit.EqualSlices(t, into, []int{3, 4, 2})
 
-		child = startWaiting(f, batch)
+		child = testkit.Waiting(f, batch)
 		b.Close()
-		wantJoined(t, f, child, 0)
+		testkit.Joined(t, f, child, 0)
 	})
 }
 
 func TestRecvBatchLetsWaitingSendersIn(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		b := filled(inbox.DropNewest, 0, 1)
-		first := startWaiting(f, func(f *brew.Fiber) error { return b.Send(f, 2) })
-		second := startWaiting(f, func(f *brew.Fiber) error { return b.Send(f, 3) })
+		first := testkit.Waiting(f, func(f *brew.Fiber) error { return b.Send(f, 2) })
+		second := testkit.Waiting(f, func(f *brew.Fiber) error { return b.Send(f, 3) })
 		testkit.Equal(t, b.RecvBatch(f, make([]int, 2)), 2)
-		wantJoined(t, f, first, nil)
-		wantJoined(t, f, second, nil)
+		testkit.Joined(t, f, first, nil)
+		testkit.Joined(t, f, second, nil)
 		wantItems(t, b, 2, 3)
 	})
 }
@@ -211,12 +211,12 @@ func TestACancelledReceiveTakesNothingAndACommittedOneKeepsItsItem(t *testing.T)
 			func(f *brew.Fiber) int { return b.NextEvent().Sync(f).Value },
 			func(f *brew.Fiber) int { return b.RecvBatch(f, make([]int, 2)) },
 		} {
-			cancelled, committed := startWaiting(f, wait), startWaiting(f, wait)
+			cancelled, committed := testkit.Waiting(f, wait), testkit.Waiting(f, wait)
 			cancelled.Cancel()
 			b.Post(1)
 			committed.Cancel()
-			cancelAndJoin(t, f, cancelled)
-			wantJoined(t, f, committed, 1)
+			testkit.CancelAndJoin(t, f, cancelled)
+			testkit.Joined(t, f, committed, 1)
 		}
 	})
 }
@@ -241,10 +241,10 @@ func TestAnObserverPostsFailsAndCloses(t *testing.T) {
 	source.OnError(errFirst)
 	source.OnNext(9)
 	wantItems(t, failed, 1, 2)
-	wantReady(t, failed.Closed(), errFirst)
+	testkit.Ready(t, failed.Closed(), errFirst)
 
 	completed.Observer().OnCompleted()
-	wantReady(t, completed.Closed(), nil)
+	testkit.Ready(t, completed.Closed(), nil)
 }
 
 func TestNewObserverCallsItsFunctions(t *testing.T) {

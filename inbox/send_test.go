@@ -45,7 +45,7 @@ func (k sendKind) wantRefused(t *testing.T, f *brew.Fiber, sender *brew.Child[st
 	t.Helper()
 	testkit.Settle(f)
 	if k.name == "SendEvent" {
-		cancelAndJoin(t, f, sender) // it is still waiting
+		testkit.CancelAndJoin(t, f, sender) // it is still waiting
 		return
 	}
 	_, err := sender.Join(f)
@@ -67,16 +67,16 @@ func eachSend(t *testing.T, test func(t *testing.T, f *brew.Fiber, kind sendKind
 func TestASendWaitsForRoomWhateverThePolicy(t *testing.T) {
 	eachSend(t, func(t *testing.T, f *brew.Fiber, kind sendKind, policy inbox.WhenFull) {
 		b := inbox.New[int](1, policy)
-		receiver := startWaiting(f, receiving(b))
+		receiver := testkit.Waiting(f, receiving(b))
 		testkit.NoError(t, kind.send(f, b, 1))
 		testkit.NoError(t, kind.send(f, b, 2))
-		wantJoined(t, f, receiver, 1)
+		testkit.Joined(t, f, receiver, 1)
 
 		sender := kind.start(f, b, 3)
-		wantNotReady(t, sender.Done())
+		testkit.NotReady(t, sender.Done())
 		testkit.Equal(t, receiving(b)(f), 2)
 		sender.Cancel() // too late
-		wantJoined(t, f, sender, struct{}{})
+		testkit.Joined(t, f, sender, struct{}{})
 		testkit.Equal(t, b.Stats(), inbox.Stats{Len: 1, Cap: 1, Accepted: 3})
 		wantItems(t, b, 3)
 	})
@@ -104,10 +104,10 @@ func TestASendThatIsGivenUpEnqueuesNothing(t *testing.T) {
 		drops := traceDrops(b)
 		gone, leaving := kind.start(f, b, 1), kind.start(f, b, 2)
 		kind.start(f, b, 3)
-		cancelAndJoin(t, f, gone)
+		testkit.CancelAndJoin(t, f, gone)
 		leaving.Cancel() // and room comes before it has left the line
 		wantItems(t, b, 0, 3)
-		cancelAndJoin(t, f, leaving)
+		testkit.CancelAndJoin(t, f, leaving)
 		testkit.Equal(t, b.Stats(), inbox.Stats{Cap: 1, Accepted: 2})
 		drops.Want(t)
 	})
@@ -176,9 +176,9 @@ func TestASendGivesTheErrorOfAContextThatEndsOrHadEnded(t *testing.T) {
 func TestSendAsyncTakesItsPlaceAtOnce(t *testing.T) {
 	b := filled(inbox.DropNewest, 0)
 	first, second := b.SendAsync(t.Context(), 1), b.SendAsync(context.Background(), 2)
-	wantReady(t, b.RecvEvent(), 0)
-	wantReady(t, first.Event(), brew.Result[struct{}]{})
-	wantNotReady(t, second.Event())
+	testkit.Ready(t, b.RecvEvent(), 0)
+	testkit.Ready(t, first.Event(), brew.Result[struct{}]{})
+	testkit.NotReady(t, second.Event())
 	wantItems(t, b, 1, 2)
 }
 
@@ -201,12 +201,12 @@ func TestASendThatIsWaitingGetsThroughACloseOrAFailure(t *testing.T) {
 		b.Close()
 		b.Fail(errFirst)
 		for i := range 3 {
-			wantNotReady(t, b.Closed())
+			testkit.NotReady(t, b.Closed())
 			testkit.Equal(t, receiving(b)(f), i)
 		}
-		wantReady(t, b.Closed(), errFirst)
-		wantJoined(t, f, first, struct{}{})
-		wantJoined(t, f, second, struct{}{})
+		testkit.Ready(t, b.Closed(), errFirst)
+		testkit.Joined(t, f, first, struct{}{})
+		testkit.Joined(t, f, second, struct{}{})
 	})
 }
 
@@ -214,12 +214,12 @@ func TestAClosedInboxEndsOnceItsLastSenderHasLeft(t *testing.T) {
 	eachSend(t, func(t *testing.T, f *brew.Fiber, kind sendKind, policy inbox.WhenFull) {
 		b := filled(policy, 0)
 		sender := kind.start(f, b, 1)
-		watcher := startWaiting(f, b.Closed().Sync)
+		watcher := testkit.Waiting(f, b.Closed().Sync)
 		b.Close()
 		sender.Cancel()
 		wantItems(t, b, 0)
-		wantJoined(t, f, watcher, nil)
-		cancelAndJoin(t, f, sender)
+		testkit.Joined(t, f, watcher, nil)
+		testkit.CancelAndJoin(t, f, sender)
 	})
 }
 

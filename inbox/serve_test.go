@@ -32,7 +32,7 @@ func TestServeAnswersWithTheHandlersResult(t *testing.T) {
 				testkit.Equal(t, doing(calls, q)(f), answer{Value: q, Err: failure})
 			}
 			calls.Close()
-			wantJoined(t, f, server, struct{}{})
+			testkit.Joined(t, f, server, struct{}{})
 		})
 	})
 }
@@ -55,7 +55,7 @@ func TestServeTakesNoCallBeforeItHasRoomAndDrainsAfterAFailure(t *testing.T) {
 		_, err := server.Join(f)
 		testkit.Equal(t, err, errFirst)
 		testkit.Equal(t, time.Since(start), (1+2+4)*time.Second)
-		wantReady(t, last.Event(), answer{Value: 4})
+		testkit.Ready(t, last.Event(), answer{Value: 4})
 	})
 }
 
@@ -75,7 +75,7 @@ func TestAHandlerRunsUnderItsCallsContextAndTheServersBindings(t *testing.T) {
 				return param.Get(f), nil
 			})
 		}))
-		wantReady(t, future.Event(), answer{Value: 7})
+		testkit.Ready(t, future.Event(), answer{Value: 7})
 	})
 }
 
@@ -94,7 +94,7 @@ func TestACallIsAnsweredOnlyOnceItsHandlersScopeHasEnded(t *testing.T) {
 		testkit.Is(t, doing(calls, 1)(f).Err, errFirst)
 		trace.Want(t, "cleaned up")
 		calls.Close()
-		wantJoined(t, f, server, struct{}{})
+		testkit.Joined(t, f, server, struct{}{})
 	})
 }
 
@@ -121,7 +121,7 @@ func TestAHandlersPanicIsTheAnswerAndIsLoggedOnceAndServingGoesOn(t *testing.T) 
 					log.Want(t, "boom")
 				}
 				calls.Close()
-				wantJoined(t, f, server, struct{}{})
+				testkit.Joined(t, f, server, struct{}{})
 			})
 		})
 	}
@@ -138,8 +138,8 @@ func TestAnAbandonedCallCancelsOnlyItsOwnHandler(t *testing.T) {
 		testkit.NoError(t, calls.Serve(f, 2, sleepSeconds))
 		testkit.Equal(t, time.Since(start), 3*time.Second)
 		wantFailed(t, abandoned, context.DeadlineExceeded, errWhy)
-		wantReady(t, beside.Event(), answer{Value: 3})
-		wantReady(t, behind.Event(), answer{Value: 1})
+		testkit.Ready(t, beside.Event(), answer{Value: 3})
+		testkit.Ready(t, behind.Event(), answer{Value: 1})
 	})
 }
 
@@ -160,7 +160,7 @@ func TestThePanicOfAHandlerThatIsBeingCancelledIsLoggedOnce(t *testing.T) {
 				if _, err := future.Wait(f); err == nil {
 					t.Error("the call succeeded")
 				}
-				cancelAndJoin(t, f, server)
+				testkit.CancelAndJoin(t, f, server)
 				log.Want(t, "boom")
 			})
 		})
@@ -200,7 +200,7 @@ func TestServeAnswersACallThatCameJustBeforeItsCancel(t *testing.T) {
 		server := startServing(f, calls, 1, sleepSeconds)
 		testkit.Settle(f)
 		future := calls.Call(t.Context(), 60)
-		cancelAndJoin(t, f, server)
+		testkit.CancelAndJoin(t, f, server)
 		wantFailed(t, future, inbox.ErrClosed)
 	})
 }
@@ -212,7 +212,7 @@ func TestServeCancelledWhileItWaitsForItsLastHandler(t *testing.T) {
 		calls.Close()
 		server := startServing(f, calls, 2, sleepSeconds)
 		testkit.Settle(f)
-		cancelAndJoin(t, f, server)
+		testkit.CancelAndJoin(t, f, server)
 		wantFailed(t, future, inbox.ErrClosed)
 	})
 }
@@ -232,9 +232,30 @@ func TestAnAbortedServeFinishesItsHandlersAndReturnsErrClosed(t *testing.T) {
 			if failure != nil {
 				testkit.Is(t, err, failure)
 			}
-			wantReady(t, taken.Event(), answer{Value: 5})
+			testkit.Ready(t, taken.Event(), answer{Value: 5})
 		})
 	}
+}
+
+func TestAHandlerThatSwallowsItsCancelIsEndedAndItsCallAnswered(t *testing.T) {
+	testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
+		calls := newCalls(2, inbox.DropNewest)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		stubborn, behind := calls.Call(ctx, 60), calls.Call(t.Context(), 0)
+		calls.Close()
+		testkit.Is(t, calls.Serve(f, 1, func(f *brew.Fiber, q int) (int, error) {
+			for q > 0 {
+				testkit.Recovered(func() { f.Sleep(time.Hour) })
+			}
+			return q, nil
+		}), brew.ErrMisuse)
+		if result, _ := stubborn.Event().Poll(); result.Err == nil {
+			t.Error("the call has not failed")
+		}
+		testkit.Ready(t, behind.Event(), answer{})
+		log.Want(t, "recovered from the same cancel")
+	})
 }
 
 func TestAServeThatIsMisusedLeavesNoCallerHanging(t *testing.T) {
@@ -287,7 +308,7 @@ func TestAllFailsOnlyTheCurrentCallWhenTheLoopUnwinds(t *testing.T) {
 		testkit.Is(t, f.Timeout(time.Second, actor), context.DeadlineExceeded)
 		wantFailed(t, slow, inbox.ErrClosed)
 		testkit.Is(t, f.Timeout(time.Second, actor), context.DeadlineExceeded)
-		wantReady(t, quick.Event(), answer{})
+		testkit.Ready(t, quick.Event(), answer{})
 	})
 }
 
@@ -304,7 +325,7 @@ func TestAllLeavesACallPendingThatTheLoopHasKept(t *testing.T) {
 			}
 			return nil
 		}), context.DeadlineExceeded)
-		wantNotReady(t, first.Event())
-		wantNotReady(t, second.Event())
+		testkit.NotReady(t, first.Event())
+		testkit.NotReady(t, second.Event())
 	})
 }

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
-	"go.uber.org/goleak"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/inbox"
@@ -26,7 +25,7 @@ var histories = flag.Int("histories", 300, "how many random histories to check")
 // movesEach keeps the items of a history, two at most for each move, within a byte.
 const movesEach = 30
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 // face is what a Chan and an Inbox have in common.
 type face interface {

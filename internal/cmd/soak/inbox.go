@@ -20,14 +20,13 @@ func inboxTraffic(f *brew.Fiber, t *tally) error {
 	for _, b := range boxes {
 		b.OnDrop(fates.record)
 	}
-	produce := func(first int, send func(b *inbox.Inbox[int], item int) bool) error {
+	produce := func(first int, send func(b *inbox.Inbox[int], item int) bool) {
 		for item := first; item < first+each; item++ {
 			if !send(boxes[rand.IntN(2)], item) {
 				fates.record(item)
 			}
 		}
 		t.operations.Add(each)
-		return nil
 	}
 	consume := func(f *brew.Fiber, b *inbox.Inbox[int]) error {
 		batch := make([]int, 4)
@@ -49,13 +48,17 @@ func inboxTraffic(f *brew.Fiber, t *tally) error {
 			f.Go(brew.Bind(consume, b), brew.Daemon())
 		}
 		f.Go(func(f *brew.Fiber) error {
-			return produce(0, func(b *inbox.Inbox[int], item int) (sent bool) {
+			produce(0, func(b *inbox.Inbox[int], item int) (sent bool) {
 				t.impatiently(f, func() { sent = b.Send(f, item) == nil })
 				return sent
 			})
+			return nil
 		}, brew.Thread())
 		for _, first := range []int{each, 2 * each} {
-			f.Go(onGoroutine(func(context.Context) error { return produce(first, t.sendFromOutside) }))
+			f.Go(onGoroutine(func(context.Context) error {
+				produce(first, t.sendFromOutside)
+				return nil
+			}))
 		}
 		return nil
 	}, func() error {
@@ -98,8 +101,11 @@ type request struct {
 }
 
 func (q *request) panics() bool { return q.id%16 == 0 }
+func (q *request) fails() bool  { return q.id%16 == 1 }
 
-// callTraffic makes calls, some of which panic, are abandoned or are evicted, on
+var errDeclined = errors.New("the handler declined")
+
+// callTraffic makes calls, some of which fail, panic, are abandoned or are evicted, on
 // two serving workers. Every call must get its own answer, and be handled or
 // dropped once if it was accepted.
 func callTraffic(f *brew.Fiber, t *tally) error {
@@ -119,6 +125,9 @@ func callTraffic(f *brew.Fiber, t *tally) error {
 		}
 		if oneIn(2) {
 			f.Yield()
+		}
+		if q.fails() {
+			return 0, errDeclined
 		}
 		return q.id, nil
 	}
@@ -172,10 +181,10 @@ func (t *tally) call(f *brew.Fiber, calls *inbox.Calls[*request, int], q *reques
 	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil:
 		t.cancels.Add(1)
 		return nil
-	case errors.Is(err, inbox.ErrFull), q.panics() && errors.Is(err, errPlanted):
+	case errors.Is(err, inbox.ErrFull), q.panics() && errors.Is(err, errPlanted), q.fails() && errors.Is(err, errDeclined):
 	case err != nil:
 		return err
-	case q.panics() || reply != q.id:
+	case q.panics() || q.fails() || reply != q.id:
 		return fmt.Errorf("wrong reply %d", reply)
 	}
 	return expect("times handled or dropped", q.fates.Load(), 1)

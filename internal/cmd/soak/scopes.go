@@ -51,44 +51,36 @@ func scopes(f *brew.Fiber, t *tally) error {
 
 // endFamily starts a family, ends it in a random way, and checks the result.
 func (n *nursery) endFamily(f *brew.Fiber) error {
-	family := func(then func() error) func() error {
+	// family runs until it is ended, which trigger may see to.
+	family := func(trigger func()) func() error {
 		return func() error {
 			for range 4 {
 				n.start(f, 1)
 			}
 			f.Yield()
-			return then()
+			trigger()
+			f.Select()
+			return nil
 		}
-	}
-	wait := func() error {
-		f.Select()
-		return nil
 	}
 	var err, want error
 	switch rand.IntN(4) {
 	case 0:
 		want = context.DeadlineExceeded
-		err = f.Timeout(moment(), family(wait))
+		err = f.Timeout(moment(), family(f.Yield))
 	case 1:
 		want = brew.ErrCanceled
-		err = f.Scope(family(func() error {
-			go f.Canceler()(nil)
-			return wait()
-		}))
+		err = f.Scope(family(func() { go f.Canceler()(nil) }))
 	case 2:
 		want = errPlanted
-		err = f.Contained(family(func() error {
-			n.panic()
-			return nil
-		}))
+		err = f.Contained(family(n.panic))
 	default:
 		want = errPlanted
-		err = f.Contained(family(func() error {
+		err = f.Contained(family(func() {
 			f.Go(func(*brew.Fiber) error {
 				n.panic()
 				return nil
 			})
-			return wait()
 		}))
 	}
 	if !errors.Is(err, want) {

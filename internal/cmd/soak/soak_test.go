@@ -8,13 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/testkit"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 func TestAShortSoakFindsNoFault(t *testing.T) {
 	s := soak{workloads: workloads, length: time.Second, patience: time.Minute, out: t.Output()}
@@ -53,8 +51,7 @@ func TestEachKindOfFaultIsReported(t *testing.T) {
 		"accounted for 0 times": account(0),
 		"accounted for 2 times": account(0, 1, 1),
 		"lost wake-up": func(t *testing.T, f *brew.Fiber, _ *tally) error {
-			brew.ContextDone(t.Context()).Sync(f)
-			return nil
+			return brew.ContextDone(t.Context()).Sync(f)
 		},
 		"logged panics": func(_ *testing.T, _ *brew.Fiber, tally *tally) error {
 			tally.logsDue.Add(1)
@@ -100,8 +97,8 @@ func TestADescriptorThatIsLeftIsReported(t *testing.T) {
 
 func TestMemoryThatGrowsIsReportedAndABurstIsNot(t *testing.T) {
 	var (
-		growing, bursting memoryWatch
-		kept              [][]byte
+		growing memoryWatch
+		kept    [][]byte
 	)
 	for range 3 {
 		kept = append(kept, make([]byte, memorySlack))
@@ -110,6 +107,6 @@ func TestMemoryThatGrowsIsReportedAndABurstIsNot(t *testing.T) {
 	runtime.KeepAlive(kept)
 	wantFault(t, growing.checkFlat(), "memory grew")
 
-	bursting = memoryWatch{1, 1, 1, 1, 9 * memorySlack, 1}
+	bursting := memoryWatch{1, 1, 1, 1, 9 * memorySlack, 1}
 	testkit.NoError(t, bursting.checkFlat())
 }
