@@ -82,7 +82,7 @@ func (a *acceptor) Accept(f *sched.Fiber) (Stream, error) {
 		switch err { //nolint:errorlint // a bare errno
 		case nil:
 			return a.connection(fd, peer), nil
-		case unix.ECONNABORTED: // it was reset while in the backlog
+		case unix.EINTR, unix.ECONNABORTED: // the latter was reset while in the backlog
 		case unix.EAGAIN:
 			if err := a.awaitTurn(f, p); err != nil {
 				return nil, err
@@ -97,12 +97,15 @@ func (a *acceptor) Accept(f *sched.Fiber) (Stream, error) {
 // awaitTurn waits for a connection. Every worker that waits hears of it, and the
 // same one would always be first, so all but the least busy hold back a moment.
 func (a *acceptor) awaitTurn(f *sched.Fiber, p *poller) error {
-	err := a.await(f, &a.Reading, OpAccept, time.Time{})
-	until := time.Now().Add(patience)
-	for err == nil && !a.Closed() && a.leastBusy() != p && time.Now().Before(until) {
-		err = a.await(f, &a.Reading, OpAccept, until)
+	if err := a.watchFrom(f); err != nil {
+		return err
 	}
-	return err
+	a.Wait(f, &a.Reading, OpAccept, time.Time{})
+	until := time.Now().Add(patience)
+	for !a.Closed() && a.leastBusy() != p && time.Now().Before(until) {
+		a.Wait(f, &a.Reading, OpAccept, until)
+	}
+	return nil
 }
 
 // leastBusy prefers, among equals, the one that has waited longest.

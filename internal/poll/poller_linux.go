@@ -5,6 +5,7 @@ import (
 	"sync"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -73,8 +74,18 @@ func newPoller(w *sched.Worker) (*poller, error) {
 
 // fetch takes the events that have come, and reports whether there were any.
 func (p *poller) fetch(uintptr) bool {
-	p.fetched = readyEvents(p.epoll, p.events[:])
-	return p.fetched > 0
+	for {
+		// The call does not wait, so Go's scheduler need not be told of it.
+		n, _, errno := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT,
+			uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), batchSize, 0, 0, 0)
+		if errno == 0 {
+			p.fetched = int(n)
+			return n > 0
+		}
+		if errno != unix.EINTR {
+			panic(os.NewSyscallError("epoll_pwait", errno)) // somebody closed a descriptor that was not theirs
+		}
+	}
 }
 
 // Poll implements [sched.Poller].
@@ -150,6 +161,12 @@ func (p *poller) forget(s *socket) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.sockets, int32(s.fd))
+}
+
+func (p *poller) closed() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.sockets == nil
 }
 
 // load returns how many sockets p watches.

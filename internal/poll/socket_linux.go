@@ -23,21 +23,16 @@ import (
 // socket, and so never depends on another, which may be busy or gone.
 type socket struct {
 	Endpoint
-	mu      sync.Mutex
-	fd      int
-	watches []*watch
+	mu        sync.Mutex
+	fd        int
+	pollers   []*poller  // that watch it
+	onePoller [1]*poller // room for the usual number
 
 	// drained is set while a read would certainly find nothing.
 	drained bool
 	// shortReadDrains says that a read which does not fill its buffer has taken
 	// all there is. That holds for TCP until the peer closes or sends urgent data.
 	shortReadDrains bool
-}
-
-// A watch is a poller that has the socket, and how many of its fibers wait.
-type watch struct {
-	poller  *poller
-	waiting int
 }
 
 func (s *socket) init(fd int, local, remote net.Addr) {
@@ -68,10 +63,9 @@ func (s *socket) takeOver(from syscall.Conn, local, remote net.Addr) error {
 func (s *socket) Close() error { return s.CloseWith(s.release) }
 
 func (s *socket) release() error {
-	for _, w := range s.watches {
-		w.poller.forget(s)
+	for _, p := range s.pollers {
+		p.forget(s)
 	}
-	s.watches = nil
 	return os.NewSyscallError("close", unix.Close(s.fd))
 }
 
@@ -95,46 +89,33 @@ func (s *socket) notify(events uint32, worker *sched.Worker) {
 	}
 }
 
-// await is [Endpoint.Wait] for the next edge.
-func (s *socket) await(f *sched.Fiber, side *Side, op string, until time.Time) error {
-	w, err := s.watchFrom(f)
+// watchFrom makes sure that f's worker watches s, so that f can wait for an edge.
+func (s *socket) watchFrom(f *sched.Fiber) error {
+	for _, p := range s.pollers {
+		if p.worker == f.Worker() {
+			return nil
+		}
+	}
+	return s.addPoller(f)
+}
+
+// addPoller also drops the pollers that s has been handed on from.
+func (s *socket) addPoller(f *sched.Fiber) error {
+	p, err := pollerOf(f)
 	if err != nil {
 		return err
 	}
-	w.waiting++
-	defer func() { w.waiting-- }()
-	s.Wait(f, side, op, until)
-	return nil
-}
-
-// watchFrom makes sure that f's worker watches s.
-func (s *socket) watchFrom(f *sched.Fiber) (*watch, error) {
-	for _, w := range s.watches {
-		if w.poller.worker == f.Worker() {
-			return w, nil
-		}
-	}
-	return s.addWatch(f)
-}
-
-// addWatch also drops the workers that s has been handed on from.
-func (s *socket) addWatch(f *sched.Fiber) (*watch, error) {
-	p, err := pollerOf(f)
-	if err != nil {
-		return nil, err
-	}
 	if err := p.add(s); err != nil {
-		return nil, err
+		return err
 	}
-	s.watches = slices.DeleteFunc(s.watches, func(w *watch) bool {
-		if w.waiting == 0 {
-			w.poller.remove(s)
+	if s.Reading.line.Empty() && s.Writing.line.Empty() {
+		for _, former := range s.pollers {
+			former.remove(s)
 		}
-		return w.waiting == 0
-	})
-	w := &watch{poller: p}
-	s.watches = append(s.watches, w)
-	return w, nil
+		s.pollers = s.onePoller[:0]
+	}
+	s.pollers = append(slices.DeleteFunc(s.pollers, (*poller).closed), p)
+	return nil
 }
 
 // retry calls attempt, the system call called name, until it would not block.
@@ -145,11 +126,15 @@ func (s *socket) retry(f *sched.Fiber, side *Side, op, name string, attempt func
 		if err := s.Check(side); err != nil {
 			return err
 		}
-		if err := attempt(); err != unix.EAGAIN { //nolint:errorlint // a bare errno
+		switch err := attempt(); err { //nolint:errorlint // a bare errno
+		case unix.EINTR:
+		case unix.EAGAIN:
+			if err := s.watchFrom(f); err != nil {
+				return err
+			}
+			s.Wait(f, side, op, time.Time{})
+		default:
 			return os.NewSyscallError(name, err)
-		}
-		if err := s.await(f, side, op, time.Time{}); err != nil {
-			return err
 		}
 	}
 }
