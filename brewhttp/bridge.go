@@ -10,7 +10,7 @@ import (
 )
 
 // A HandlerFunc answers a request on a fiber of its own. The request's context
-// is the fiber's.
+// ends when the client leaves, [Bridge.Serve] is cancelled or the handler returns.
 //
 // Only that fiber may use w and r.Body: not its children, and not a
 // [brew.Blocking] function, for which there is [Delegate]. The writer works with
@@ -58,7 +58,9 @@ func (b *Bridge) Handler(handle HandlerFunc) http.Handler {
 func (b *Bridge) Serve(f *brew.Fiber, limit int) error {
 	b.need("Bridge.Serve")
 	sched.NeedAtLeast("Bridge.Serve", "limit", limit, 1)
-	return b.requests.Serve(f, limit, serveRequest)
+	(*sched.Fiber)(f).Enter("Bridge.Serve")
+	serving := f.Context()
+	return b.requests.Serve(f, limit, func(f *brew.Fiber, x *exchange) (outcome, error) { return x.serve(f, serving), nil })
 }
 
 // Close has new requests answered 503, while those that are queued or running go

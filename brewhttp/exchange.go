@@ -68,11 +68,14 @@ func (x *exchange) core() *sched.Fiber { return (*sched.Fiber)(x.fiber) }
 
 func (x *exchange) control() *http.ResponseController { return http.NewResponseController(x.writer) }
 
-// serveRequest is the body of a request's fiber.
-func serveRequest(f *brew.Fiber, x *exchange) (outcome, error) {
+// serve is the body of a request's fiber. The context is that of Bridge.Serve.
+func (x *exchange) serve(f *brew.Fiber, serving context.Context) outcome {
 	x.fiber = f
 	x.logger = x.core().Logger()
-	ctx := f.Context()
+	// This costs a fraction of f.Context(), which most handlers never need.
+	ctx, end := context.WithCancel(x.origin.Context())
+	defer end()
+	defer context.AfterFunc(serving, end)()
 	x.request = x.origin.WithContext(ctx)
 	if x.origin.Body != nil && x.origin.Body != http.NoBody {
 		x.request.Body = &x.body
@@ -80,14 +83,14 @@ func serveRequest(f *brew.Fiber, x *exchange) (outcome, error) {
 	err := f.Contained(func() error { return x.handle(f, &x.response, x.request) })
 	switch {
 	case err == nil:
-		return answered, nil
+		return answered
 	case errors.Is(err, http.ErrAbortHandler):
-		return aborted, nil
-	case sched.EndedBy(ctx, err), x.clientCaused(ctx, err):
-		return unserved, nil
+		return aborted
+	case sched.EndedBy(ctx, err), sched.EndedBy(f.Context(), err), x.clientCaused(err):
+		return unserved
 	}
 	x.core().LogFailure(failureMessage, err, x.logArgs()...)
-	return failed, nil
+	return failed
 }
 
 const failureMessage = "brewhttp: handler failed"
@@ -97,14 +100,14 @@ func (x *exchange) logArgs() []any {
 }
 
 // clientCaused reports whether err only passes on that the client is gone.
-func (x *exchange) clientCaused(ctx context.Context, err error) bool {
+func (x *exchange) clientCaused(err error) bool {
 	if _, panicked := errors.AsType[*brew.PanicError](err); panicked {
 		return false
 	}
 	if errors.Is(err, http.ErrContentLength) || errors.Is(err, errTorn) {
 		return false
 	}
-	return errors.Is(err, x.response.err) || ctx.Err() != nil && errors.Is(err, x.body.err)
+	return errors.Is(err, x.response.err) || x.origin.Context().Err() != nil && errors.Is(err, x.body.err)
 }
 
 // finish ends the response on the goroutine of ServeHTTP. The error is that of
