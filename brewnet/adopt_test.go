@@ -55,6 +55,17 @@ func TestAdoptRefusesAConnThatItCouldNotInterrupt(t *testing.T) {
 	})
 }
 
+func TestClientThatHasLeftDoesNotStopAnAdoptedListener(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		client, server := net.Pipe()
+		client.Close()
+		backlog := make(pipeListener, 1)
+		backlog <- server
+		l := closing(f, must(brewnet.AdoptListener(f, backlog)))
+		testkit.Is(t, readByte(f, closing(f, must(l.Accept(f)))), io.EOF)
+	})
+}
+
 // A failingListener fails every Accept.
 type failingListener struct {
 	pipeListener

@@ -88,6 +88,32 @@ func ExampleListener_Serve_graceful() {
 	// Output: hello
 }
 
+func echoOnce(f *brew.Fiber, conn *brewnet.Conn) error {
+	buffer := make([]byte, 4096) // or one from a pool
+	n, err := conn.Read(f, buffer)
+	if err != nil {
+		return nil // the client has left
+	}
+	if _, err := conn.Write(f, buffer[:n]); err != nil {
+		return err
+	}
+	return brewnet.WhenReadable(echoOnce)
+}
+
+// Between requests, a connection of this server has no fiber and no buffer.
+func ExampleWhenReadable() {
+	run(func(f *brew.Fiber) error {
+		listener, err := brewnet.Listen(f, "tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		f.Go(func(f *brew.Fiber) error { return listener.Serve(f, 100_000, echoOnce) })
+		f.Defer(func() { listener.Close() })
+		return greet(f, listener.Addr().String())
+	})
+	// Output: hello
+}
+
 func ExampleListener_Accept() {
 	run(func(f *brew.Fiber) error {
 		listener, err := brewnet.Listen(f, "tcp", "127.0.0.1:0")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -78,11 +79,12 @@ func (h *helped) init(socket foreign) error {
 	h.socket = socket
 	h.reading.setDeadline = socket.SetReadDeadline
 	h.writing.setDeadline = socket.SetWriteDeadline
-	if err := socket.SetDeadline(time.Time{}); err != nil {
-		dispose(socket) //nolint:errcheck // the first error says more
-		return fmt.Errorf("the socket takes no deadline, so a cancel could not interrupt it: %w", err)
+	err := socket.SetDeadline(time.Time{})
+	if err == nil || errors.Is(err, net.ErrClosed) || errors.Is(err, io.ErrClosedPipe) {
+		return nil // if one end is closed, the first call says so
 	}
-	return nil
+	dispose(socket) //nolint:errcheck // the first error says more
+	return fmt.Errorf("the socket takes no deadline, so a cancel could not interrupt it: %w", err)
 }
 
 // do runs call, which gives a count of bytes, in the wait called op. If a cancel

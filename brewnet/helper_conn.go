@@ -27,6 +27,9 @@ func (s *helpedStream) Read(f *sched.Fiber, p []byte) (int, error) {
 	return s.do(f, &s.reading, poll.OpRead, func() (int, error) { return s.conn.Read(p) })
 }
 
+// AwaitInput does not wait: a net.Conn tells of input only by giving it.
+func (s *helpedStream) AwaitInput(*sched.Fiber, func(*sched.Worker)) bool { return false }
+
 func (s *helpedStream) WriteSome(f *sched.Fiber, p []byte) (int, error) {
 	if s.torn && !s.isClosed() {
 		return 0, errTorn

@@ -155,3 +155,28 @@ func TestIPv6(t *testing.T) {
 		testkit.Equal(t, t.expectPacket(f, c, "six").String(), c.LocalAddr().String())
 	})
 }
+
+func TestIdleConnectionsHaveNoFiber(t *testing.T) {
+	on(t, []path{systemPath}, func(t *rig, f *brew.Fiber) {
+		running := 0
+		var handle func(*brew.Fiber, *brewnet.Conn) error
+		handle = func(f *brew.Fiber, c *brewnet.Conn) error {
+			running++
+			defer func() { running-- }()
+			must(c.Write(f, []byte("!")))
+			if readByte(f, c) != nil {
+				return nil
+			}
+			return brewnet.WhenReadable(handle)
+		}
+		client := t.connect(f, t.serve(f, 1, handle))
+		for range 3 {
+			t.send(f, client, "?")
+			t.expect(f, client, "!")
+			t.settle(f)
+			testkit.Equal(t, running, 0)
+		}
+		t.send(f, client, "?")
+		t.expect(f, client, "!")
+	})
+}

@@ -1,6 +1,7 @@
 package brewnet
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"net"
@@ -33,14 +34,14 @@ var shortages = []syscall.Errno{
 // or any other error of Accept, cancels them and leaves the listener open.
 //
 // To use every core, call Serve on one [brew.Thread] for each. Each call has its
-// own limit.
+// own limit. To hold many idle connections cheaply, see [WhenReadable].
 func (l *Listener) Serve(f *brew.Fiber, limit int, handle func(*brew.Fiber, *Conn) error) error {
 	const op = "Listener.Serve"
 	core(f).Enter(op)
 	sched.NeedAtLeast(op, "limit", limit, 1)
 	sched.NeedFunc(op, handle != nil)
-	s := &server{handle: handle, room: brew.NewSemaphore(limit)}
 	return f.Scope(func() error {
+		s := &server{room: brew.NewSemaphore(limit), spawner: f.Spawner()}
 		for {
 			s.room.Acquire(f)
 			conn, err := l.acceptPatiently(f)
@@ -50,7 +51,7 @@ func (l *Listener) Serve(f *brew.Fiber, limit int, handle func(*brew.Fiber, *Con
 			if err != nil {
 				return err
 			}
-			core(f).Spawn(&handler{server: s, conn: conn}, sched.Options{Kind: sched.Brew})
+			core(f).Spawn(&handler{server: s, conn: conn, handle: handle}, sched.Options{Kind: sched.Brew})
 		}
 	})
 }
@@ -69,32 +70,59 @@ func (l *Listener) acceptPatiently(f *brew.Fiber) (*Conn, error) {
 	}
 }
 
+// A server is one call of Serve. Only its worker touches it.
 type server struct {
-	handle func(*brew.Fiber, *Conn) error
-	room   *brew.Semaphore
+	room    *brew.Semaphore
+	spawner *brew.Spawner
+	lounge  *lounge // nil while it would be empty
 }
 
 // A handler is the body of the fiber that serves one connection.
 type handler struct {
 	server *server
 	conn   *Conn
+	handle func(*brew.Fiber, *Conn) error
+	idle   bool // it has no fiber
+
+	// These are set once it is a member of the lounge.
+	seat   *list.Element
+	recall func(*sched.Worker)
 }
 
-func (h *handler) Func() any { return h.server.handle }
+func (h *handler) Func() any { return h.handle }
 
 func (h *handler) Run(fiber *sched.Fiber) error {
-	defer h.server.room.Release()
-	defer h.conn.Close()
+	h.idle = false
+	defer func() {
+		if !h.idle {
+			h.end(fiber)
+		}
+	}()
 	f := (*brew.Fiber)(fiber)
-	if err := f.Contained(func() error { return h.server.handle(f, h.conn) }); err != nil {
-		h.report(f, err)
+	for !h.idle {
+		err := f.Contained(func() error { return h.handle(f, h.conn) })
+		next, goesOn := err.(continuation) //nolint:errorlint // joined to a failure, it ends the connection
+		if !goesOn {
+			h.report(f, err)
+			break
+		}
+		h.handle = next
+		h.idle = h.postpone(f)
 	}
 	return nil
 }
 
+func (h *handler) end(f *sched.Fiber) {
+	h.conn.Close()
+	h.server.room.Release()
+	if h.seat != nil {
+		h.server.lounge.dismiss(f, h)
+	}
+}
+
 func (h *handler) report(f *brew.Fiber, err error) {
 	_, panicked := errors.AsType[*brew.PanicError](err)
-	if panicked || !errors.Is(err, context.Canceled) || f.Cause() == nil {
+	if err != nil && (panicked || !errors.Is(err, context.Canceled) || f.Cause() == nil) {
 		core(f).LogFailure("brewnet: handler failed", err, "remote", h.conn.RemoteAddr())
 	}
 }

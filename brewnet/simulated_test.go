@@ -115,6 +115,7 @@ func TestSimulatedHostsHaveTheirOwnPorts(t *testing.T) {
 func TestServeLeavesNoConnectionOpen(t *testing.T) {
 	brewtest.Explore(t, func(f *brew.Fiber) error {
 		l := must(brewnet.Listen(f, "tcp", loopback))
+		idle := func(*brew.Fiber, *brewnet.Conn) error { return brewnet.WhenReadable(echo) }
 		for range 2 {
 			c := closing(f, must(brewnet.Dial(f, "tcp", l.Addr().String())))
 			f.Defer(func() {
@@ -124,7 +125,7 @@ func TestServeLeavesNoConnectionOpen(t *testing.T) {
 				}
 			})
 		}
-		_ = f.Timeout(time.Second, func() error { return l.Serve(f, 2, echo) })
+		_ = f.Timeout(time.Second, func() error { return l.Serve(f, 2, idle) })
 		return nil
 	}, brewtest.CancelAnywhere(), brewtest.Exhaustive(2))
 }

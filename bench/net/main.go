@@ -40,9 +40,9 @@ func main() {
 		log.Fatal("-rounds and -requests must be positive")
 	}
 
-	fmt.Printf("%s %s/%s, %d cores\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	fmt.Println("| Work | Cores | Connections | CPU, µs: brew / goroutines / gnet | Ratio | Idle bytes: brew / goroutines / gnet | Ratio |")
-	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
+	fmt.Printf("%s %s/%s, %d cores\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	printHeading("CPU for a request")
+	var memory []string
 	for _, work := range []string{echoWork, lookupWork} {
 		for _, c := range cores {
 			for _, n := range conns {
@@ -52,32 +52,39 @@ func main() {
 					fmt.Fprintln(os.Stderr, "If descriptors ran out, raise ulimit -Hn or lower -conns.")
 					log.Fatal(err)
 				}
-				printRow(t, costs)
+				fmt.Println(row(t, costs, "%.1f µs", func(c cost) []float64 { return c.cpu }))
+				if n >= fewestForMemory && n == slices.Max(conns) {
+					memory = append(memory, row(t, costs, "%.0f B", func(c cost) []float64 { return []float64{c.idle} }))
+				}
 			}
 		}
 	}
+	if memory != nil {
+		printHeading("Memory for an idle connection")
+		fmt.Println(strings.Join(memory, "\n"))
+	}
 }
 
-// printRow prints the costs of the servers, which are in the order of [servers].
-func printRow(t trial, costs []cost) {
-	ours, theirs, gnet := costs[0], costs[1], costs[2]
-	ratios := make([]float64, len(ours.cpu))
-	for round := range ratios {
-		ratios[round] = ours.cpu[round] / theirs.cpu[round]
-	}
-	memory := " | "
-	if t.Conns >= fewestForMemory {
-		memory = fmt.Sprintf("%.0f / %.0f / %.0f | %s", ours.idle, theirs.idle, gnet.idle, marked(ours.idle/theirs.idle))
-	}
-	fmt.Printf("| %s | %d | %d | %.2f / %.2f / %.2f | %s | %s |\n", t.Work, t.Cores, t.Conns,
-		median(ours.cpu), median(theirs.cpu), median(gnet.cpu), marked(median(ratios)), memory)
+func printHeading(measure string) {
+	fmt.Printf("\n%s, and its ratio to that of the goroutines:\n\n", measure)
+	fmt.Println("| Work | Cores | Connections | Goroutines | brewnet | with `WhenReadable` | gnet |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
 }
 
-func marked(ratio float64) string {
-	if ratio > 1 {
-		return fmt.Sprintf("%.2f ✗", ratio)
+// row gives the median of each server's samples. A ratio is the median of the
+// ratios within a round.
+func row(t trial, costs []cost, format string, samplesOf func(cost) []float64) string {
+	yardstick := samplesOf(costs[0])
+	text := fmt.Sprintf("| %s | %d | %d | "+format+" |", t.Work, t.Cores, t.Conns, median(yardstick))
+	for _, c := range costs[1:] {
+		samples := samplesOf(c)
+		ratios := make([]float64, len(samples))
+		for round, sample := range samples {
+			ratios[round] = sample / yardstick[round]
+		}
+		text += fmt.Sprintf(" "+format+" (%.2f) |", median(samples), median(ratios))
 	}
-	return fmt.Sprintf("%.2f", ratio)
+	return text
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

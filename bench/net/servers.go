@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"net"
+	"sync"
 	"syscall"
 
 	"github.com/panjf2000/gnet/v2"
@@ -19,19 +20,60 @@ const anyPort = "127.0.0.1:0"
 // A server sends its port to listening, and serves until it fails.
 type server func(t trial, listening chan<- int) error
 
-var servers = []server{serveOnFibers, serveOnGoroutines, serveOnGnet}
+// servers are in the order of the table's columns. The first is the yardstick.
+var servers = []server{serveOnGoroutines, serveOnFibers, serveWhenReadable, serveOnGnet}
 
 func portOf(addr net.Addr) int { return addr.(*net.TCPAddr).Port }
 
 func serveOnFibers(t trial, listening chan<- int) error {
+	return serveOnBrew(t, listening, func(f *brew.Fiber, conn *brewnet.Conn) error {
+		converse(t.Work, conn.Stream(f))
+		return nil
+	})
+}
+
+// serveWhenReadable has a fiber and a buffer only for a connection with input.
+func serveWhenReadable(t trial, listening chan<- int) error {
+	buffers := sync.Pool{New: func() any { return new([bufferSize]byte) }}
+	var handle func(*brew.Fiber, *brewnet.Conn) error
+	handle = func(f *brew.Fiber, conn *brewnet.Conn) error {
+		buffer := buffers.Get().(*[bufferSize]byte)
+		defer buffers.Put(buffer)
+		if !answerInput(f, conn, t.Work, buffer[:]) {
+			return nil
+		}
+		return brewnet.WhenReadable(handle)
+	}
+	return serveOnBrew(t, listening, func(*brew.Fiber, *brewnet.Conn) error { return brewnet.WhenReadable(handle) })
+}
+
+// answerInput reads until it has answered all that it has read, and reports
+// whether the connection is still good.
+func answerInput(f *brew.Fiber, conn *brewnet.Conn, work string, buffer []byte) bool {
+	for held := 0; held < len(buffer); {
+		n, err := conn.Read(f, buffer[held:])
+		if err != nil {
+			return false
+		}
+		input := buffer[:held+n]
+		for reply, used := answer(work, input); used > 0; reply, used = answer(work, input) {
+			if _, err := conn.Write(f, reply); err != nil {
+				return false
+			}
+			if input = input[used:]; len(input) == 0 {
+				return true
+			}
+		}
+		held = copy(buffer, input)
+	}
+	return false
+}
+
+func serveOnBrew(t trial, listening chan<- int, handle func(*brew.Fiber, *brewnet.Conn) error) error {
 	return brew.Run(context.Background(), func(f *brew.Fiber) error {
 		listener, err := brewnet.Listen(f, "tcp", anyPort)
 		if err != nil {
 			return err
-		}
-		handle := func(f *brew.Fiber, conn *brewnet.Conn) error {
-			converse(t.Work, conn.Stream(f))
-			return nil
 		}
 		for range t.Cores {
 			f.Go(func(f *brew.Fiber) error { return listener.Serve(f, t.Conns, handle) }, brew.Thread())

@@ -45,6 +45,11 @@ func (c *conn) Read(f *sched.Fiber, p []byte) (int, error) {
 	}
 }
 
+func (c *conn) AwaitInput(f *sched.Fiber, _ func(*sched.Worker)) (postponed bool) {
+	_, _ = c.awaitData(f, 1) // the Read that follows meets the same error
+	return false
+}
+
 // awaitData returns how many bytes, up to limit, a read could take.
 func (c *conn) awaitData(f *sched.Fiber, limit int) (int, error) {
 	c.Mu.Lock()

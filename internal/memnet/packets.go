@@ -129,5 +129,6 @@ func (s dialed) Read(f *sched.Fiber, p []byte) (int, error) {
 	return n, err
 }
 
-func (s dialed) WriteSome(f *sched.Fiber, p []byte) (int, error) { return s.WriteTo(f, p, s.Remote) }
-func (s dialed) CloseWrite(*sched.Fiber) error                   { return errors.ErrUnsupported }
+func (s dialed) AwaitInput(*sched.Fiber, func(*sched.Worker)) bool { return false }
+func (s dialed) WriteSome(f *sched.Fiber, p []byte) (int, error)   { return s.WriteTo(f, p, s.Remote) }
+func (s dialed) CloseWrite(*sched.Fiber) error                     { return errors.ErrUnsupported }

@@ -23,6 +23,7 @@ type Endpoint struct {
 // A Side is one direction of an [Endpoint].
 type Side struct {
 	line     sched.Line
+	later    func(*sched.Worker) // stands in for a waiting fiber
 	deadline time.Time
 }
 
@@ -33,10 +34,14 @@ const (
 )
 
 // Wake has everybody who waits on s look again. See [sched.Waiter.Wake] for
-// from. Only fibers wait here, so it is safe under the lock.
+// from. It runs no code of the user's, so it is safe under the lock.
 func (s *Side) Wake(from *sched.Worker) {
 	for l := s.line.ClaimFirst(from); l != nil; l = s.line.ClaimFirst(from) {
 		l.Waiter().Wake(from)
+	}
+	if later := s.later; later != nil {
+		s.later = nil
+		later(from)
 	}
 }
 

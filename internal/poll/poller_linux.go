@@ -120,11 +120,14 @@ func (p *poller) Wake() {
 
 // Pending implements [sched.Poller].
 func (p *poller) Pending() (pending bool) {
-	_ = p.raw.Control(func(epoll uintptr) { // a closed poller has nothing pending
-		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(epoll), Events: unix.POLLIN}}, 0)
-		pending = n > 0
-	})
+	_ = p.raw.Control(func(epoll uintptr) { pending = readable(int(epoll)) }) // a closed one has nothing
 	return pending
+}
+
+// readable reports whether a read of fd would not wait, or might not.
+func readable(fd int) bool {
+	n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+	return n > 0 || err != nil
 }
 
 // Close implements [sched.Poller]. The sockets stay open for other workers.

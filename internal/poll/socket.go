@@ -38,6 +38,11 @@ type Stream interface {
 	Socket
 	RemoteAddr() net.Addr
 	Read(f *sched.Fiber, p []byte) (int, error)
+	// AwaitInput waits, as well as this kind of socket can, until a Read would
+	// not. If it reports true it has not waited, but will call later when the time
+	// comes: once, from anywhere, with the socket's lock held. See
+	// [sched.Waiter.Wake] for from.
+	AwaitInput(f *sched.Fiber, later func(from *sched.Worker)) (postponed bool)
 	// WriteSome writes as much of p as there is room for, and waits only if
 	// there is none. One fiber at a time may call it or CloseWrite.
 	WriteSome(f *sched.Fiber, p []byte) (int, error)

@@ -108,7 +108,7 @@ func (s *socket) addPoller(f *sched.Fiber) error {
 	if err := p.add(s); err != nil {
 		return err
 	}
-	if s.Reading.line.Empty() && s.Writing.line.Empty() {
+	if s.Reading.line.Empty() && s.Writing.line.Empty() && s.Reading.later == nil {
 		for _, former := range s.pollers {
 			former.remove(s)
 		}

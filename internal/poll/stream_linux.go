@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -55,6 +56,24 @@ func (s *stream) Read(f *sched.Fiber, p []byte) (n int, err error) {
 		return 0, io.EOF
 	}
 	return n, nil
+}
+
+// AwaitInput implements [Stream]. It never parks.
+func (s *stream) AwaitInput(f *sched.Fiber, later func(*sched.Worker)) (postponed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Check(&s.Reading) != nil || !s.drained && readable(s.fd) || s.watchFrom(f) != nil {
+		return false
+	}
+	s.Reading.later = later
+	if deadline := s.Reading.deadline; !deadline.IsZero() {
+		timer := time.AfterFunc(time.Until(deadline), func() { s.notify(unix.EPOLLIN, nil) })
+		s.Reading.later = func(from *sched.Worker) {
+			timer.Stop()
+			later(from)
+		}
+	}
+	return true
 }
 
 // WriteSome implements [Stream].
