@@ -104,6 +104,7 @@ func TestPanicErrorNamesTheStatementThatPanicked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				body := func(f *brew.Fiber) error {
+					f.Sleep(tick) // so that the Join is waiting
 					return f.Scope(func() error {
 						return f.Timeout(tick, func() error {
 							brew.NewMutex(0).With(f, func(*int) { atDepth(100, func() { statement(f) }) })
