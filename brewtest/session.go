@@ -127,10 +127,10 @@ func (s *session) judge(r *sim.Result) bool {
 
 func (s *session) newlyFailed() bool { return !s.hadFailed && s.t.Failed() }
 
-func (s *session) traced() sim.Plan {
+func (s *session) traced() *sim.Plan {
 	plan := s.plan
 	plan.Traced = true
-	return plan
+	return &plan
 }
 
 // sample tries production order and then random schedules, until one is bad.
@@ -145,7 +145,7 @@ func (s *session) sample() *sim.Result {
 		if s.tried == limit {
 			return nil
 		}
-		r = sim.Run(s.t, s.plan, sim.Random(s.seed, s.tried, first, r))
+		r = sim.Run(s.t, &s.plan, sim.Random(s.seed, s.tried, first, r))
 	}
 	return r
 }

@@ -137,6 +137,13 @@ func (w *Worker) Index() int { return w.index }
 // Stacks returns how many goroutines w has made for its fibers.
 func (w *Worker) Stacks() int { return w.strands }
 
+// ReserveStacks makes stacks ahead, until w has n. It is called on w.
+func (w *Worker) ReserveStacks(n int) {
+	for w.strands < n {
+		w.addStrands()
+	}
+}
+
 // IsWorkerFrame reports whether a frame is the foot of one of a worker's stacks.
 func IsWorkerFrame(frame runtime.Frame) bool {
 	is := func(method any) bool {

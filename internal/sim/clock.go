@@ -48,14 +48,10 @@ func (w *worker) nextTimer() (sched.Timer, bool) {
 func (s *simulation) sendAlarm(w *worker, t sched.Timer) {
 	w.alarmed = true
 	w.overdue = 0
-	alarm := &actor{letter: letter{w.core, sched.Task(func() {
-		w.alarmed = false
-		w.core.FireTimers(s.now)
-	})}}
 	if s.tracing() {
-		alarm.words = s.tracer.timers[t]
+		w.alarm.words = s.tracer.timers[t]
 	}
-	s.arrive(alarm, true)
+	s.arrive(&w.alarm, true)
 }
 
 // idle lets time pass until something happens, and reports whether anything did.
@@ -97,12 +93,15 @@ func (s *simulation) idle() bool {
 
 // sleep waits for d, or until the bell rings, and reports whether it did.
 func (s *simulation) sleep(d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
+	if s.timer == nil {
+		s.timer = time.NewTimer(d)
+	} else {
+		s.timer.Reset(d)
+	}
 	select {
 	case <-s.outside.bell:
 		return true
-	case <-timer.C:
+	case <-s.timer.C:
 		return false
 	}
 }

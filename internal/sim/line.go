@@ -67,7 +67,7 @@ func (s *simulation) arrive(a *actor, tardy bool) {
 	a.due = s.now + delay
 	s.late = append(s.late, a)
 	if s.tracing() {
-		s.tracer.depart(a.words.fiber, "%s %s %s late", a.words.noun, a.words.verb, Duration(delay))
+		s.tracer.delayed(a, delay)
 	}
 }
 
@@ -94,7 +94,7 @@ func (s *simulation) pick() *worker {
 			return a.worker
 		case a.job != nil:
 			s.leaveLine(i)
-			s.crowded = true
+			s.census.crowd()
 			go a.job()
 			return nil
 		case a == s.wakes:
@@ -128,8 +128,7 @@ func (s *simulation) pickIndex() int {
 	}
 	s.streak = 0
 	if s.tracing() {
-		chosen, usual := s.tracer.describe(s.line[choice]), s.tracer.describe(s.line[0])
-		s.tracer.depart(chosen.fiber, "%s came before %s", chosen.noun, usual.noun)
+		s.tracer.overtook(s.line[choice], s.line[0])
 	}
 	return choice
 }

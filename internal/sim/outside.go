@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/brew/brew/internal/sched"
 )
@@ -24,7 +25,8 @@ func compareLetters(a, b letter) int {
 
 // outside is the part of a simulation that goroutines reach without the baton.
 type outside struct {
-	bell chan struct{} // ends the conductor's idle wait
+	bell   chan struct{} // ends the conductor's idle wait
+	posted atomic.Bool   // there are letters
 
 	mu      sync.Mutex
 	workers map[*sched.Worker]*worker
@@ -69,12 +71,14 @@ func (o *outside) post(l letter) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.letters = append(o.letters, l)
+	o.posted.Store(true)
 }
 
 func (o *outside) take() (letters []letter, waiting []*worker) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	letters, o.letters = o.letters, nil
+	o.posted.Store(false)
 	waiting, o.waiting = o.waiting, nil
 	return letters, waiting
 }
@@ -82,10 +86,13 @@ func (o *outside) take() (letters []letter, waiting []*worker) {
 // Posted implements [sched.Driver]. What a worker posts lands at once, as in
 // production: it is the order of the workers that varies.
 func (s *simulation) Posted(to *sched.Worker, m sched.Mail) {
-	if sched.KindOf(m) != sched.JobEnded && calledOnWorker() {
+	switch {
+	case s.census.alone():
+		to.Land(m)
+	case sched.KindOf(m) != sched.JobEnded && calledOnWorker():
 		to.Land(m)
 		s.outside.ring() // in case the sender is running without the baton
-	} else {
+	default:
 		s.outside.post(letter{to, m})
 	}
 }
@@ -104,10 +111,12 @@ func (s *simulation) gather() {
 		// A fiber is blocking its worker, which does not stop the others.
 		s.disable(w)
 		w.blocked = true
-		s.crowded = true
+		s.census.crowd()
 	}
 	s.admitDue()
-	s.sortOut(letters)
+	if len(letters) > 0 {
+		s.sortOut(letters)
+	}
 	s.enableThoseWithMail()
 }
 

@@ -39,7 +39,7 @@ func Enumerate(t *testing.T, plan Plan, bound int, coverage *Coverage) iter.Seq[
 				coverage.Cut = true
 				return false
 			}
-			r := Run(t, plan, Follow(prefix))
+			r := Run(t, &plan, Follow(prefix))
 			wanted = yield(r)
 			switch {
 			case !slices.Equal(r.Deliberate(), prefix):
@@ -97,7 +97,7 @@ func (sh *shrinker) consider(r *Result) bool {
 }
 
 func (sh *shrinker) try(departures []Departure) bool {
-	return !sh.exhausted() && sh.consider(Run(sh.t, sh.plan, Follow(departures)))
+	return !sh.exhausted() && sh.consider(Run(sh.t, &sh.plan, Follow(departures)))
 }
 
 // dropDepartures leaves out ever smaller runs of departures, latest first.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/metrics"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -27,6 +26,9 @@ var ErrGoexit = errors.New("a fiber called runtime.Goexit")
 
 var errInjected = errors.New("brewtest: cancelled by CancelAnywhere")
 
+// maxReserved is how many stacks a run makes ahead.
+const maxReserved = 64
+
 // Rules say which decisions a run has, and when it is given up.
 type Rules struct {
 	MaxSteps int
@@ -45,6 +47,10 @@ type Plan struct {
 	Aborted func(*Result)
 
 	listOpen bool // fill in Result.open
+
+	// What the latest run has taught, which affects only speed.
+	uncrowded bool // it had no plain goroutines
+	stacks    int  // of its first worker
 }
 
 // A Result is what came of one run.
@@ -95,7 +101,7 @@ func (r *Result) verdict() verdict {
 
 // A simulation is one run in progress.
 type simulation struct {
-	plan     Plan
+	plan     *Plan
 	strategy Strategy
 	result   Result
 	tracer   *tracer // nil unless the plan is traced
@@ -116,13 +122,11 @@ type simulation struct {
 	behind  []letter // kept back until queued is empty
 	network *memnet.Network
 
-	epoch time.Time
-	now   time.Duration
-	steps int
-
-	census   [1]metrics.Sample // how many goroutines the process has ever had
-	expected uint64            // what it reads if they are all accounted for
-	crowded  bool              // there may be plain goroutines
+	epoch  time.Time
+	now    time.Duration
+	steps  int
+	timer  *time.Timer // for the conductor to sleep on
+	census census
 
 	canceled bool  // the root has been, by the schedule
 	halt     error // why the run must be taken down
@@ -137,9 +141,11 @@ type ending struct {
 }
 
 // Run runs the plan once, with the decisions of strategy.
-func Run(t *testing.T, plan Plan, strategy Strategy) *Result {
+func Run(t *testing.T, plan *Plan, strategy Strategy) *Result {
 	s := &simulation{plan: plan, strategy: strategy}
 	s.inBubble(t)
+	plan.uncrowded = !s.census.crowded
+	plan.stacks = min(s.first.stacks, maxReserved)
 	if s.tracer != nil {
 		s.result.Trace = s.tracer.finish()
 	}
@@ -174,12 +180,13 @@ func (s *simulation) inBubble(t *testing.T) {
 func (s *simulation) conduct() {
 	s.epoch = time.Now()
 	s.outside.bell = make(chan struct{}, 1)
-	s.census[0].Name = "/sched/goroutines-created:goroutines"
-	s.expected = s.goroutinesCreated() + 1
+	s.census.begin(s.plan.uncrowded && !s.plan.Traced)
+	s.census.account(1)
 	go s.runMain()
 
 	for {
 		synctest.Wait()
+		s.census.take()
 		if end := s.ending.Load(); end != nil {
 			s.conclude(end)
 			return
@@ -261,24 +268,6 @@ func Fail(f *sched.Fiber, err error) bool {
 	return ok
 }
 
-func (s *simulation) goroutinesCreated() uint64 {
-	metrics.Read(s.census[:])
-	return s.census[0].Value.Uint64()
-}
-
-// alone reports whether w, which holds the baton, is sure that nothing else in
-// the bubble can be running. The count is that of the whole process, so other
-// tests can make it err, but only on the slow side.
-func (s *simulation) alone(w *worker) bool {
-	if !s.crowded {
-		stacks := w.core.Stacks()
-		s.expected += uint64(stacks - w.stacks)
-		w.stacks = stacks
-		s.crowded = s.goroutinesCreated() != s.expected
-	}
-	return !s.crowded
-}
-
 // takeDown explains why the run cannot go on, and then has every fiber end.
 func (s *simulation) takeDown() {
 	stuck := s.survey()
@@ -313,7 +302,7 @@ func (s *simulation) decideForNetwork(f *sched.Fiber, d memnet.Decision) int {
 	}
 	choice := s.decide(kind, d.N, nil)
 	if choice != 0 && s.tracing() {
-		s.tracer.depart(f, "%s, in %s", d.Describe(choice), w.doing)
+		s.tracer.depart(f, "%s, in %s", d.Describe(choice), w.doing.String())
 	}
 	return choice
 }

@@ -70,12 +70,6 @@ func at(site string) string {
 	return " at " + site
 }
 
-// words describe an actor.
-type words struct {
-	fiber      *sched.Fiber // that it concerns; may be nil
-	noun, verb string
-}
-
 // A tracer writes the trace of a simulation.
 type tracer struct {
 	s      *simulation
@@ -150,6 +144,7 @@ func (tr *tracer) approach(w *worker, f *sched.Fiber, op string) {
 	w.doing = operation{f, tr.lane(f), op, callerSite()}
 }
 
+//go:noinline
 func (tr *tracer) step(w *worker) { tr.add(Stepped, w.doing.fiber, w.doing.op, w.doing.site) }
 
 func (tr *tracer) beginTurn(w *worker) {
@@ -197,43 +192,6 @@ func (tr *tracer) parked(f *sched.Fiber) {
 	tr.add(Parked, f, "waits in "+status.Wait, site)
 }
 
-func (tr *tracer) armed(w *worker, t sched.Timer) {
-	noun, verb := "timer", "fired"
-	if t.IsDeadline() {
-		noun = "timeout"
-	} else if w.doing.op == "Sleep" {
-		noun, verb = "sleep", "woke"
-	}
-	tr.timers[t] = words{w.doing.fiber, fmt.Sprintf("the %s %s%s", Duration(t.Due()-tr.s.now), noun, at(w.doing.site)), verb}
-}
-
-func (tr *tracer) depart(f *sched.Fiber, format string, args ...any) {
-	e := tr.add(Departed, f, fmt.Sprintf(format, args...), "")
-	if len(tr.trace.Departures) < keptEvents {
-		tr.trace.Departures = append(tr.trace.Departures, e)
-	}
-}
-
-func (tr *tracer) describe(a *actor) words {
-	switch w := a.worker; {
-	case w == nil:
-		return a.words
-	case w.turn != nil:
-		return words{fiber: w.doing.fiber, noun: w.doing.String()}
-	case w.core.Runnable() != nil:
-		return words{fiber: w.core.Runnable(), noun: tr.name(w.core.Runnable()) + "'s turn"}
-	default:
-		return words{fiber: w.core.Root(), noun: "the next turn on " + tr.name(w.core.Root()) + "'s worker"}
-	}
-}
-
-func (tr *tracer) describeMail(l letter) words {
-	if f := sched.Caller(l.mail); f != nil {
-		return words{fiber: f, noun: "the return of " + tr.name(f) + "'s Blocking function"}
-	}
-	return words{l.to.Root(), "the end of a context", "was noticed"}
-}
-
 // logHandler returns a handler that adds to the trace's logs.
 func (tr *tracer) logHandler() slog.Handler {
 	// Times are virtual and stacks have addresses; neither belongs in a trace.
@@ -259,23 +217,6 @@ func (w *logWriter) Write(record []byte) (int, error) {
 		w.trace.Logs = append(w.trace.Logs, strings.TrimSuffix(string(record), "\n"))
 	}
 	return len(record), nil
-}
-
-// Duration formats d as in prose: "9 ms".
-func Duration(d time.Duration) string {
-	text := d.String()
-	unit := strings.TrimLeft(text, "-.0123456789")
-	if strings.ContainsAny(unit, "0123456789") {
-		return text
-	}
-	return strings.TrimSuffix(text, unit) + " " + unit
-}
-
-func ordinal(n int) string {
-	if names := []string{"first", "second", "third"}; n <= len(names) {
-		return names[n-1]
-	}
-	return "number " + strconv.Itoa(n)
 }
 
 var goroutineStack = regexp.MustCompile(`\n\ngoroutine \d+ .*:\n(?:.+\n\t.+\n|\.\.\..*\n)+`)

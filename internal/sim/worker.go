@@ -24,6 +24,8 @@ type worker struct {
 	errand func() // to run on the worker's stack in place of taking the baton
 	stacks int    // how many of its goroutines have been counted
 
+	alarm actor // has it fire its timers
+
 	inLine  bool
 	blocked bool // in plain Go code, so the baton was taken from it
 	alarmed bool // its alarm is on the way
@@ -38,10 +40,14 @@ type worker struct {
 func (s *simulation) Started(core *sched.Worker) {
 	w := &worker{core: core, baton: make(chan struct{}, 1)}
 	w.actor = actor{id: s.newID(), worker: w}
+	w.alarm.letter = letter{core, sched.Task(func() {
+		w.alarmed = false
+		core.FireTimers(s.now)
+	})}
 	if s.first == nil {
 		s.first = w
 	}
-	s.expected++
+	s.census.account(1)
 	s.workers = append(s.workers, w)
 	s.outside.enlist(w)
 	s.enable(w)
@@ -53,7 +59,7 @@ func (s *simulation) Stopped(core *sched.Worker) {
 	if s.tracing() {
 		s.tracer.endTurn(w)
 	}
-	s.alone(w) // to count its last stacks
+	s.countStacks(w)
 	s.disable(w)
 	s.workers = slices.DeleteFunc(s.workers, func(other *worker) bool { return other == w })
 	s.outside.dismiss(w)
@@ -87,6 +93,10 @@ func (s *simulation) Schedule(core *sched.Worker) {
 	w := s.enter(core)
 	if s.tracing() {
 		s.tracer.endTurn(w)
+	}
+	if w.stacks == 0 && w == s.first {
+		// A fiber that has to make the next one's stack outgrows its own.
+		core.ReserveStacks(s.plan.stacks)
 	}
 	if w.alarmed {
 		w.overdue++
@@ -123,7 +133,7 @@ func (s *simulation) shuffle(core *sched.Worker) {
 	f := s.fibers[choice]
 	core.Promote(f)
 	if s.tracing() {
-		s.tracer.depart(f, "%s ran ahead of %s, which was first in the run queue", s.tracer.name(f), s.tracer.name(s.fibers[0]))
+		s.tracer.jumpedQueue(f, s.fibers[0])
 	}
 }
 
@@ -135,7 +145,7 @@ func (s *simulation) Pick(f *sched.Fiber, n int) int {
 	choice := s.decide(Branch, n, nil)
 	branch := (usual + choice) % n
 	if choice != 0 && s.tracing() {
-		s.tracer.depart(f, "%s took the %s of its %d ready branches", w.doing, ordinal(branch+1), n)
+		s.tracer.chose(w, branch, n)
 	}
 	return branch
 }
@@ -152,7 +162,7 @@ func (s *simulation) Go(f *sched.Fiber, fn func()) {
 	w := s.enter(f.Worker())
 	job := &actor{job: fn}
 	if s.tracing() {
-		job.words = words{f, "the function of " + w.doing.String(), "started"}
+		job.words = s.tracer.describeJob(w)
 	}
 	s.arrive(job, true)
 }
@@ -177,9 +187,14 @@ func (s *simulation) pause(w *worker) {
 	if s.plan.Cancel && !s.canceled && s.decide(Cancel, 2, nil) != 0 {
 		s.cancelRoot(w)
 	}
+	s.countStacks(w)
 	var next *worker
-	if s.halt == nil && s.alone(w) {
+	if s.halt == nil && s.census.alone() && !s.outside.posted.Load() {
 		s.enableThoseWithMail()
+		if len(s.line) == 1 && w.inLine {
+			s.streak = 0
+			return
+		}
 		if next = s.pick(); next == w {
 			return
 		}
@@ -189,12 +204,19 @@ func (s *simulation) pause(w *worker) {
 	s.await(w)
 }
 
+func (s *simulation) countStacks(w *worker) {
+	if stacks := w.core.Stacks(); stacks != w.stacks {
+		s.census.account(stacks - w.stacks)
+		w.stacks = stacks
+	}
+}
+
 func (s *simulation) cancelRoot(w *worker) {
 	s.canceled = true
 	root := s.first.core
 	root.Land(sched.Task(func() { root.CancelRoot(errInjected) }))
 	if s.tracing() {
-		s.tracer.depart(root.Root(), "main was cancelled just before %s", s.tracer.describe(&w.actor).noun)
+		s.tracer.canceled(w)
 	}
 }
 

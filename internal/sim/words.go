@@ -1,0 +1,99 @@
+package sim
+
+// Departures in words. These stay out of line: their locals would otherwise
+// enlarge the frames of every step, and each fiber's stack would have to grow.
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brew/brew/internal/sched"
+)
+
+// words describe an actor.
+type words struct {
+	fiber      *sched.Fiber // that it concerns; may be nil
+	noun, verb string
+}
+
+func (tr *tracer) overtook(chosen, usual *actor) {
+	first := tr.describe(chosen)
+	tr.depart(first.fiber, "%s came before %s", first.noun, tr.describe(usual).noun)
+}
+
+func (tr *tracer) delayed(a *actor, delay time.Duration) {
+	tr.depart(a.words.fiber, "%s %s %s late", a.words.noun, a.words.verb, Duration(delay))
+}
+
+func (tr *tracer) jumpedQueue(f, head *sched.Fiber) {
+	tr.depart(f, "%s ran ahead of %s, which was first in the run queue", tr.name(f), tr.name(head))
+}
+
+func (tr *tracer) chose(w *worker, branch, n int) {
+	tr.depart(w.doing.fiber, "%s took the %s of its %d ready branches", w.doing, ordinal(branch+1), n)
+}
+
+func (tr *tracer) canceled(w *worker) {
+	tr.depart(nil, "main was cancelled just before %s", tr.describe(&w.actor).noun)
+}
+
+func (tr *tracer) describeJob(w *worker) words {
+	return words{w.doing.fiber, "the function of " + w.doing.String(), "started"}
+}
+
+func (tr *tracer) armed(w *worker, t sched.Timer) {
+	noun, verb := "timer", "fired"
+	if t.IsDeadline() {
+		noun = "timeout"
+	} else if w.doing.op == "Sleep" {
+		noun, verb = "sleep", "woke"
+	}
+	tr.timers[t] = words{w.doing.fiber, fmt.Sprintf("the %s %s%s", Duration(t.Due()-tr.s.now), noun, at(w.doing.site)), verb}
+}
+
+func (tr *tracer) depart(f *sched.Fiber, format string, args ...any) {
+	e := tr.add(Departed, f, fmt.Sprintf(format, args...), "")
+	if len(tr.trace.Departures) < keptEvents {
+		tr.trace.Departures = append(tr.trace.Departures, e)
+	}
+}
+
+func (tr *tracer) describe(a *actor) words {
+	switch w := a.worker; {
+	case w == nil:
+		return a.words
+	case w.turn != nil:
+		return words{fiber: w.doing.fiber, noun: w.doing.String()}
+	case w.core.Runnable() != nil:
+		return words{fiber: w.core.Runnable(), noun: tr.name(w.core.Runnable()) + "'s turn"}
+	default:
+		return words{fiber: w.core.Root(), noun: "the next turn on " + tr.name(w.core.Root()) + "'s worker"}
+	}
+}
+
+func (tr *tracer) describeMail(l letter) words {
+	if f := sched.Caller(l.mail); f != nil {
+		return words{fiber: f, noun: "the return of " + tr.name(f) + "'s Blocking function"}
+	}
+	return words{l.to.Root(), "the end of a context", "was noticed"}
+}
+
+// Duration formats d as in prose: "9 ms".
+func Duration(d time.Duration) string {
+	text := d.String()
+	unit := strings.TrimLeft(text, "-.0123456789")
+	if strings.ContainsAny(unit, "0123456789") {
+		return text
+	}
+	return strings.TrimSuffix(text, unit) + " " + unit
+}
+
+func ordinal(n int) string {
+	suffix := "th"
+	if last := n % 10; n/10%10 != 1 && last >= 1 && last <= 3 {
+		suffix = []string{"st", "nd", "rd"}[last-1]
+	}
+	return strconv.Itoa(n) + suffix
+}
