@@ -12,9 +12,9 @@ import (
 //
 // Go's counts are those of the whole process, so other tests can make a run seem
 // crowded, which only slows it. The count of goroutines created is exact, but
-// reading it would grow every fiber's stack. So only the conductor does, and
-// workers watch the live count in between. One goroutine that ends can hide
-// another there, so that is trusted only if the previous run was uncrowded too.
+// reading it would grow every fiber's stack. So workers watch the live count,
+// and leave it to the conductor if that moves. One goroutine that ends can hide
+// another there, so it is trusted only if the previous run was uncrowded.
 type census struct {
 	trusted bool
 	crowded bool
@@ -23,12 +23,22 @@ type census struct {
 	sample  [1]metrics.Sample
 }
 
+// bubbleGoroutines is how many goroutines synctest.Test starts for itself.
+const bubbleGoroutines = 2
+
+// begin is called just before the bubble starts, and end just after it has ended.
 func (c *census) begin(trusted bool) {
 	c.trusted = trusted
-	c.live.Store(math.MinInt64)
 	c.sample[0].Name = "/sched/goroutines-created:goroutines"
 	c.created = c.read()
+	c.live.Store(math.MinInt64)
+	if trusted {
+		c.live.Store(int64(runtime.NumGoroutine()))
+	}
+	c.account(bubbleGoroutines)
 }
+
+func (c *census) end() (uncrowded bool) { return !c.crowded && c.read() == c.created }
 
 func (c *census) read() uint64 {
 	metrics.Read(c.sample[:])
@@ -43,11 +53,13 @@ func (c *census) account(n int) {
 
 // take is called by the conductor.
 func (c *census) take() {
-	live := runtime.NumGoroutine()
-	if c.crowded || c.read() != c.created {
+	if !c.trusted || c.crowded || c.alone() {
+		return
+	}
+	if live := runtime.NumGoroutine(); c.read() == c.created {
+		c.live.Store(int64(live)) // goroutines have only ended
+	} else {
 		c.crowd()
-	} else if c.trusted {
-		c.live.Store(int64(live))
 	}
 }
 

@@ -143,8 +143,9 @@ type ending struct {
 // Run runs the plan once, with the decisions of strategy.
 func Run(t *testing.T, plan *Plan, strategy Strategy) *Result {
 	s := &simulation{plan: plan, strategy: strategy}
+	s.census.begin(plan.uncrowded && !plan.Traced)
 	s.inBubble(t)
-	plan.uncrowded = !s.census.crowded
+	plan.uncrowded = s.census.end()
 	plan.stacks = min(s.first.stacks, maxReserved)
 	if s.tracer != nil {
 		s.result.Trace = s.tracer.finish()
@@ -180,17 +181,16 @@ func (s *simulation) inBubble(t *testing.T) {
 func (s *simulation) conduct() {
 	s.epoch = time.Now()
 	s.outside.bell = make(chan struct{}, 1)
-	s.census.begin(s.plan.uncrowded && !s.plan.Traced)
 	s.census.account(1)
 	go s.runMain()
 
 	for {
 		synctest.Wait()
-		s.census.take()
 		if end := s.ending.Load(); end != nil {
 			s.conclude(end)
 			return
 		}
+		s.census.take()
 		s.gather()
 		switch {
 		case s.halt != nil && !s.dying:
