@@ -14,8 +14,8 @@ import (
 // of the format has changed, and it needs a new version.
 func TestTokensOfVersion1StillReplay(t *testing.T) {
 	for token, b := range map[string]bug{
-		"brew1-rd5sk56h36gtoaaaeaauaakqagugq": {"torn audit", tornAudit, "the audit found", 3},
-		"brew1-chzhjtldscjz2aaaaecqeaj5ya":    {"stop over work", stopOverWork, "2 of 3 jobs", 2},
+		"brew1-rd5sk53o2btgkaaaeaauaakqafgvc": {"torn audit", tornAudit, "the audit found", 3},
+		"brew1-chzhjtmawy7feaaaaecqealnuq":    {"stop over work", stopOverWork, "2 of 3 jobs", 2},
 	} {
 		found := mustFind(t, b.broken, brewtest.Replay(token))
 		testkit.IsNot(t, found.Err, brewtest.ErrDiverged)

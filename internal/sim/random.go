@@ -19,7 +19,8 @@ const (
 //     lowers that at a few places, which holds one actor back for a long time;
 //   - uniform decides everything by chance.
 type random struct {
-	rng      *rand.Rand
+	source   rand.PCG
+	rng      rand.Rand
 	rates    [kinds]float64 // the chance of a departure; 1 stands for uniform
 	cancelAt int
 
@@ -43,7 +44,9 @@ func Random(seed uint64, n int, earlier ...*Result) Strategy {
 			total += counts[kind] - 1
 		}
 	}
-	r := &random{rng: rand.New(rand.NewPCG(seed, uint64(n)))}
+	r := new(random)
+	r.source.Seed(seed, uint64(n))
+	r.rng = *rand.New(&r.source)
 	few := float64(1 + r.rng.IntN(3))
 	for kind := range Fault {
 		switch n % 4 {

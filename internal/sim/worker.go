@@ -79,10 +79,9 @@ func (s *simulation) Step(f *sched.Fiber, op string) {
 	if s.dying {
 		return
 	}
-	s.result.mix(uint64(w.core.Index()))
-	for i := range len(op) {
-		s.result.mix(uint64(op[i]))
-	}
+	// A sample of the name tells operations apart well enough, and at less cost.
+	n := len(op)
+	s.result.mix(uint64(w.core.Index())<<32 | uint64(n)<<24 | uint64(op[0])<<16 | uint64(op[n/2])<<8 | uint64(op[n-1]))
 	if s.tracing() {
 		s.tracer.step(w)
 	}
