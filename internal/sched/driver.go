@@ -131,6 +131,9 @@ func (w *Worker) HasMail() bool { return w.alerts.Load()&alertMail != 0 }
 // ReadMail delivers what is in the mailbox of w.
 func (w *Worker) ReadMail() { w.readMail() }
 
+// Now returns the time since the run began.
+func (w *Worker) Now() time.Duration { return time.Duration(w.now()) }
+
 // Index returns how many workers of the run were started before w.
 func (w *Worker) Index() int { return w.index }
 
