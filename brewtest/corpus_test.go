@@ -128,7 +128,7 @@ func TestAgainstSynctest(t *testing.T) {
 		}
 		fmt.Fprintf(&table, "| %s | %d | %d | %d | %s |\n", b.name, first, needed[seeds/2], needed[seeds-1], runs)
 	})
-	fmt.Fprintf(os.Stdout, "| Bug | Default seed | Median of %d seeds | Worst | Plain synctest, median of %d |\n|---|--:|--:|--:|--:|\n%s", seeds, plainTries, &table)
+	fmt.Fprintf(os.Stdout, "| Bug | Default seed | Median of %d seeds | Worst seed | Plain synctest, median of %d |\n|---|--:|--:|--:|--:|\n%s", seeds, plainTries, &table)
 }
 
 func passesUnderSynctest(t *testing.T, main func(*brew.Fiber) error) (passed bool) {

@@ -44,13 +44,14 @@ func (s *simulation) Started(core *sched.Worker) {
 		w.alarmed = false
 		core.FireTimers(s.now)
 	})}
-	if s.first == nil {
-		s.first = w
-	}
 	s.census.account(1)
 	s.workers = append(s.workers, w)
 	s.outside.enlist(w)
 	s.enable(w)
+	if s.first == nil {
+		s.first = w
+		s.holder.Store(w) // nothing else exists yet
+	}
 }
 
 // Stopped implements [sched.Driver].
