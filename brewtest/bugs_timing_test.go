@@ -257,7 +257,8 @@ func shortRead(f *brew.Fiber, fixed bool) error {
 			return err
 		}
 		defer conn.Close()
-		message, n := make([]byte, len(greeting)), 0
+		message := make([]byte, len(greeting))
+		var n int
 		if fixed {
 			n, err = io.ReadFull(conn.Stream(f), message)
 		} else {

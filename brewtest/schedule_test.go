@@ -135,7 +135,7 @@ func TestTimersAreLateButNeverEarly(t *testing.T) {
 	wantOutcomes(t, elapsed(func(f *brew.Fiber) {
 		ctx, cancel := context.WithTimeout(f.Context(), time.Second)
 		defer cancel()
-		brew.ContextDone(ctx).Sync(f)
+		testkit.Is(t, brew.ContextDone(ctx).Sync(f), context.DeadlineExceeded)
 	}), want)
 	wantOutcomes(t, elapsed(func(f *brew.Fiber) {
 		_ = f.Blocking(func(context.Context) error {

@@ -31,7 +31,7 @@ func (c *census) begin(trusted bool) {
 	c.trusted = trusted
 	c.sample[0].Name = "/sched/goroutines-created:goroutines"
 	c.created = c.read()
-	c.live.Store(math.MinInt64)
+	c.doubt()
 	if trusted {
 		c.live.Store(int64(runtime.NumGoroutine()))
 	}
@@ -66,8 +66,11 @@ func (c *census) take() {
 // crowd notes that from now on there may be plain goroutines.
 func (c *census) crowd() {
 	c.crowded = true
-	c.live.Store(math.MinInt64)
+	c.doubt()
 }
+
+// doubt stops the live count from being believed until the next exact one.
+func (c *census) doubt() { c.live.Store(math.MinInt64) }
 
 // alone reports whether nothing can be running but the holder of the baton. Any
 // goroutine may call it.

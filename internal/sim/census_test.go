@@ -22,7 +22,7 @@ func TestCensusAccountsForAllButPlainGoroutines(t *testing.T) {
 			if plain {
 				go func() {}()
 			}
-			return nil
+			return f.Cause()
 		}
 		plan := &Plan{Rules: Rules{MaxSteps: DefaultMaxSteps}, Run: func(configure func(*sched.Config)) error {
 			return brew.Run(context.Background(), main, configure)

@@ -29,7 +29,7 @@ type outside struct {
 	posted atomic.Bool   // there are letters
 
 	mu      sync.Mutex
-	workers map[*sched.Worker]*worker
+	workers []*worker
 	letters []letter
 	waiting []*worker // have come for the baton since the conductor last looked
 }
@@ -44,16 +44,13 @@ func (o *outside) ring() {
 func (o *outside) enlist(w *worker) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.workers == nil {
-		o.workers = map[*sched.Worker]*worker{}
-	}
-	o.workers[w.core] = w
+	o.workers = append(o.workers, w)
 }
 
 func (o *outside) dismiss(w *worker) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	delete(o.workers, w.core)
+	o.workers = slices.DeleteFunc(o.workers, func(other *worker) bool { return other == w })
 }
 
 // checkIn is called by a worker that is new, or back from blocking.
@@ -61,7 +58,7 @@ func (o *outside) checkIn(core *sched.Worker) *worker {
 	defer o.ring()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	w := o.workers[core]
+	w := o.workers[slices.IndexFunc(o.workers, func(w *worker) bool { return w.core == core })]
 	o.waiting = append(o.waiting, w)
 	return w
 }

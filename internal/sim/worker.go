@@ -61,6 +61,7 @@ func (s *simulation) Stopped(core *sched.Worker) {
 		s.tracer.endTurn(w)
 	}
 	s.countStacks(w)
+	s.census.doubt() // its goroutines are ending
 	s.disable(w)
 	s.workers = slices.DeleteFunc(s.workers, func(other *worker) bool { return other == w })
 	s.outside.dismiss(w)
