@@ -68,8 +68,7 @@ func AdoptListener(f *brew.Fiber, l net.Listener) (*Listener, error) {
 	const op = "AdoptListener"
 	core(f).Enter(op)
 	needSocket(op, l != nil)
-	acceptor, err := adoptAcceptor(l)
-	return &Listener{acceptor: acceptor}, err
+	return &Listener{acceptor: adoptAcceptor(l)}, nil
 }
 
 // AdoptPacketConn is [Adopt] for a datagram socket, such as one that has joined

@@ -50,7 +50,7 @@ func dispose(c foreign) error {
 	if _, plain := c.(syscall.Conn); plain {
 		return c.Close()
 	}
-	go c.Close() //nolint:errcheck // nobody is left to tell
+	go c.Close()
 	return nil
 }
 

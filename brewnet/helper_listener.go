@@ -40,11 +40,11 @@ type arrival struct {
 	peer   net.Addr // set if err concerns only this peer
 }
 
-func adoptAcceptor(l net.Listener) (poll.Acceptor, error) {
+func adoptAcceptor(l net.Listener) poll.Acceptor {
 	a := &helpedAcceptor{listener: l}
 	a.Endpoint = poll.Endpoint{Mu: &a.mu, Local: l.Addr()}
 	a.open, a.end = context.WithCancel(context.Background())
-	return a, nil
+	return a
 }
 
 func (a *helpedAcceptor) Accept(f *sched.Fiber) (poll.Stream, error) {

@@ -2,9 +2,15 @@
 
 package brewnet
 
+import (
+	"net"
+
+	"github.com/brew/brew/internal/poll"
+)
+
 // Package net opens a socket, and helper goroutines wait on it.
 var (
 	takeStream   = adoptStream
-	takeAcceptor = adoptAcceptor
+	takeAcceptor = func(l net.Listener) (poll.Acceptor, error) { return adoptAcceptor(l), nil }
 	takePackets  = adoptPackets
 )

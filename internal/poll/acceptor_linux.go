@@ -79,7 +79,7 @@ func (a *acceptor) Accept(f *sched.Fiber) (Stream, error) {
 	}()
 	for !a.Closed() {
 		fd, peer, err := unix.Accept4(a.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
-		switch err { //nolint:errorlint // a bare errno
+		switch err {
 		case nil:
 			return a.connection(fd, peer), nil
 		case unix.EINTR, unix.ECONNABORTED: // the latter was reset while in the backlog

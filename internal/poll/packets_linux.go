@@ -25,7 +25,7 @@ func TakePackets(c net.PacketConn) (Packets, error) {
 		return nil, err
 	}
 	if s.family, err = unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_DOMAIN); err != nil {
-		s.Close() //nolint:errcheck // the first error says more
+		s.Close()
 		return nil, os.NewSyscallError("getsockopt", err)
 	}
 	return s, nil

@@ -16,6 +16,11 @@ const (
 	// batchSize is how many events one system call fetches.
 	batchSize = 128
 
+	// eventTime is about what serving an event takes. A busy worker gets that long
+	// for each before more are fetched: those would only queue up, and be out of
+	// the processor's cache again by their turn.
+	eventTime = 10 * time.Microsecond
+
 	interest = unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLPRI | unix.EPOLLET
 )
 
@@ -31,6 +36,7 @@ type poller struct {
 	epoll   int
 	events  [batchSize]unix.EpollEvent
 	fetched int                // events that Wait has left for Poll
+	fetchAt time.Time          // when the last batch should have been served
 	ready   func(uintptr) bool // fetch, bound once so that Wait does not allocate
 
 	mu      sync.Mutex
@@ -54,7 +60,7 @@ func newPoller(w *sched.Worker) (*poller, error) {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
 	if err := unix.SetNonblock(epoll, true); err != nil {
-		unix.Close(epoll) //nolint:errcheck // the first error says more
+		unix.Close(epoll)
 		return nil, os.NewSyscallError("fcntl", err)
 	}
 	p := &poller{worker: w, epoll: epoll, sockets: map[int32]*socket{}}
@@ -90,9 +96,11 @@ func (p *poller) fetch(uintptr) bool {
 
 // Poll implements [sched.Poller].
 func (p *poller) Poll() {
-	if p.fetched == 0 {
-		p.fetch(0)
+	now := time.Now()
+	if p.fetched == 0 && (now.Before(p.fetchAt) || !p.fetch(0)) {
+		return
 	}
+	p.fetchAt = now.Add(time.Duration(p.fetched) * eventTime)
 	for _, event := range p.events[:p.fetched] {
 		p.mu.Lock()
 		s := p.sockets[event.Fd]

@@ -126,8 +126,8 @@ func (s *socket) retry(f *sched.Fiber, side *Side, op, name string, attempt func
 		if err := s.Check(side); err != nil {
 			return err
 		}
-		switch err := attempt(); err { //nolint:errorlint // a bare errno
-		case unix.EINTR:
+		switch err := attempt(); err {
+		case unix.EINTR: //nolint:errorlint // a bare errno
 		case unix.EAGAIN:
 			if err := s.watchFrom(f); err != nil {
 				return err
