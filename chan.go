@@ -71,6 +71,7 @@ func (c *Chan[T]) NextEvent() Event[Result[T]] { return Event[Result[T]](c.q.Nex
 // again does nothing.
 func (c *Chan[T]) Close() {
 	if c.unfollow != nil {
+		c.q.AdmitSenders() // the item that was read ahead
 		c.unfollow()
 	}
 	c.q.CloseAndRefuse()

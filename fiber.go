@@ -30,7 +30,8 @@ func (f *Fiber) Defer(fn func()) { f.core().Defer(fn) }
 
 // Context returns a context for code that wants one. It ends when a cancel
 // reaches the innermost scope or that scope exits. It has the values of the
-// contexts given to [Run] and [Fiber.WithContext], and the nearest deadline.
+// contexts given to [Run] and [Fiber.WithContext], and the nearest deadline. A
+// deadline of the parent's reaches a child as a cancel: [context.Cause] tells.
 //
 // Taken in a cleanup, or under [Fiber.Shield] or [Fiber.Graceful], it has no
 // outer deadline, and no outer cancel ends it. A Go defer that a panic runs

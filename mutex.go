@@ -73,6 +73,7 @@ func (l *fiberLock) acquire(f *sched.Fiber) {
 
 // release hands the lock to the first waiter, or poisons it if p is not nil.
 func (l *fiberLock) release(f *sched.Fiber, p *PanicError) {
+	f.Worker().ReadMail()
 	var wake sched.Wakeups
 	l.mu.Lock()
 	l.holder = nil

@@ -68,19 +68,18 @@ func (h *handler[Q, R]) Run(core *sched.Fiber) error {
 	var reply R
 	err := ErrClosed // stands if a cancel unwinds
 	defer func() {
+		core.Worker().ReadMail()
 		call.complete(core.Worker(), reply, err)
 		h.server.room.Release()
 	}()
 	f := (*brew.Fiber)(core)
-	err = f.WithContext(call.Context(), func() error {
-		return f.Contained(func() (err error) {
-			reply, err = h.server.handle(f, call.request)
-			return err
-		})
+	err = core.ContainedWithContext(call.Context(), func() (err error) {
+		reply, err = h.server.handle(f, call.request)
+		return err
 	})
 	if p, ok := err.(*brew.PanicError); ok { //nolint:errorlint // Contained does not wrap it
 		core.LogFailure("inbox: handler panicked", p)
-	} else if errors.Is(err, context.Canceled) && f.Cause() != nil {
+	} else if err != nil && f.Cause() != nil && errors.Is(err, context.Canceled) {
 		err = ErrClosed
 	}
 	return nil

@@ -2,6 +2,7 @@ package event
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -27,7 +28,6 @@ type Branch struct {
 	root  int32 // which case of a Select it comes from
 	step  int32 // the combinator that it is part of
 
-	tentative bool // to be woken for it is only a reason to try again
 }
 
 // A step is one combinator of a sync.
@@ -52,15 +52,14 @@ type Choice struct {
 	steps    []step
 	locks    []*sync.Mutex
 	ready    []int32
-	stops    []func() bool // of contexts being watched
-	step     int32         // the combinator being expanded
-	root     int32         // the case being added; in the end, the winning one
+	stops    []func() bool // of reminders, and of contexts being watched
+	watched  []context.Context
+	step     int32 // the combinator being expanded
+	root     int32 // the case being added; in the end, the winning one
 
-	began       time.Time // when delays count from, if any has been asked for
 	alarm       time.Time // the earliest timer
 	alarmBranch int32
 	timed       bool
-	retrying    bool // after a tentative branch woke it
 
 	trail []*Op       // from the winning branch up to the event that was synced
 	won   *sched.Link // the winner's node
@@ -89,6 +88,7 @@ func (c *Choice) add(o *operation) {
 		return
 	}
 	if o.op.self == nil {
+		c.openNacks()
 		panic(errZeroSource)
 	}
 	op := o.op.detach()
@@ -108,7 +108,6 @@ func (c *Choice) add(o *operation) {
 	b.index = int32(index)
 	b.root = c.root
 	b.step = c.step
-	b.tentative = false
 	if o.load != nil {
 		b.Link = o.load(c.Waiter)
 	}
@@ -135,6 +134,9 @@ func (c *Choice) expand(op *Op) {
 // try commits a ready branch if there is one. Otherwise it reports false, and
 // if wait is set has joined every line.
 func (c *Choice) try(wait bool) bool {
+	if w := c.Worker(); w != nil && len(c.steps) > 0 {
+		w.ReadMail() // from a Guard
+	}
 	c.sortLocks()
 	for {
 		for _, lock := range c.locks {
@@ -176,7 +178,7 @@ func compareLocks(a, b *sync.Mutex) int {
 }
 
 func (c *Choice) commit() *Branch {
-	for {
+	for c.Wake.Empty() {
 		c.ready = c.ready[:0]
 		for i := range c.branches {
 			if b := &c.branches[i]; b.op.source.Ready(b) {
@@ -190,6 +192,7 @@ func (c *Choice) commit() *Branch {
 			return b
 		}
 	}
+	return nil
 }
 
 // pick chooses fairly among the ready branches that no Prefer rules out.
@@ -233,7 +236,7 @@ func (c *Choice) enqueue() {
 		b.op.source.Enqueue(c, b)
 	}
 	if c.timed {
-		w.WakeAt(c.alarm, c.alarmBranch, c.retrying)
+		w.WakeAt(c.alarm, c.alarmBranch)
 	}
 }
 
@@ -249,22 +252,18 @@ func (c *Choice) JoinEmpty(b *Branch, line *sched.Line) {
 	c.Join(b, line, &sched.NewNode[struct{}](c.Waiter).Link)
 }
 
-// resume follows the park of f, and unwinds f unless it was woken. It reports
-// whether the sync is settled.
-func (c *Choice) resume(f *sched.Fiber, woken bool) (settled bool) {
-	settled = c.withdraw(woken)
+// resume follows the park of f, and unwinds f unless it was woken.
+func (c *Choice) resume(f *sched.Fiber, woken bool) {
+	c.withdraw(woken)
 	if !woken {
 		c.end()
 		f.Unwind()
 	}
-	return settled
 }
 
-// withdraw leaves every line, after a wait that a branch may have won. It
-// reports false if the sync must try again.
-func (c *Choice) withdraw(won bool) (settled bool) {
+// withdraw leaves every line, after a wait that a branch may have won.
+func (c *Choice) withdraw(won bool) {
 	w := c.Waiter
-	w.Subject = nil
 	var winner *Branch
 	if won {
 		winner = &c.branches[w.Won]
@@ -283,13 +282,11 @@ func (c *Choice) withdraw(won bool) (settled bool) {
 			stop()
 		}
 		c.stops = empty(c.stops)
+		c.watched = empty(c.watched)
+		w.Watching = false
 	}
-	if won && winner.tentative {
-		c.retrying = true
-		return false
-	}
+	w.Subject = nil
 	c.settle(winner)
-	return true
 }
 
 func (b *Branch) leave() {
@@ -300,7 +297,6 @@ func (b *Branch) leave() {
 	} else {
 		b.line.Remove(b.Link)
 	}
-	b.line = nil
 }
 
 // settle keeps what [Take] needs of the winner, if any, and tells the losers.
@@ -323,8 +319,6 @@ func (c *Choice) settle(winner *Branch) {
 		b.Link, b.op, b.line = nil, nil, nil
 	}
 	c.branches = c.branches[:0]
-	c.began = time.Time{}
-	c.retrying = false
 	for len(c.locks) > 0 { // cheaper than clear, for a few
 		c.locks[len(c.locks)-1] = nil
 		c.locks = c.locks[:len(c.locks)-1]

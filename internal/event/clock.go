@@ -2,11 +2,14 @@ package event
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/brew/brew/internal/sched"
 )
 
-// These sources have no line. They ask the waiter to wake itself.
+// Nobody else acts for these sources, so they ask the waiter to wake itself.
 
 // wakeAt lets b win at time t, unless another branch is due no later.
 func (c *Choice) wakeAt(t time.Time, b *Branch) {
@@ -24,12 +27,7 @@ type after struct{ always }
 
 func (after) Ready(b *Branch) bool { return b.arg <= 0 }
 
-func (after) Enqueue(c *Choice, b *Branch) {
-	if c.began.IsZero() {
-		c.began = time.Now()
-	}
-	c.wakeAt(c.began.Add(time.Duration(b.arg)), b)
-}
+func (after) Enqueue(c *Choice, b *Branch) { c.wakeAt(time.Now().Add(time.Duration(b.arg)), b) }
 
 var afterOp = Yields(new(Op).Init("After", nil, after{}), now)
 
@@ -59,23 +57,45 @@ type beat struct {
 	op     Op
 	period time.Duration
 
-	mu   sync.Mutex
-	next time.Time
+	mu      sync.Mutex
+	next    time.Time
+	waiters sched.Line
 }
 
-func (t *beat) Ready(*Branch) bool { return !time.Now().Before(t.next) }
+func (t *beat) due() bool { return !time.Now().Before(t.next) }
 
-func (t *beat) Commit(*Choice, *Branch) bool {
+func (t *beat) advance() {
 	missed := max(0, time.Since(t.next)).Truncate(t.period)
 	t.next = t.next.Add(missed).Add(t.period)
+}
+
+func (t *beat) Ready(*Branch) bool { return t.waiters.Empty() && t.due() }
+
+func (t *beat) Commit(*Choice, *Branch) bool {
+	t.advance()
 	return true
 }
 
-// Enqueue only asks to look again at the next tick, which another waiter may
-// take first.
+// Enqueue has every waiter keep time for the line, since any of them may leave.
 func (t *beat) Enqueue(c *Choice, b *Branch) {
-	b.tentative = true
-	c.wakeAt(t.next, b)
+	c.JoinEmpty(b, &t.waiters)
+	c.stops = append(c.stops, c.Waiter.Remind(t.next, t))
+}
+
+// Ring gives a tick that is due to the first waiter.
+func (t *beat) Ring(from *sched.Worker) (next time.Time, again bool) {
+	var wake sched.Wakeups
+	t.mu.Lock()
+	if t.due() {
+		if first := t.waiters.ClaimFirst(from); first != nil {
+			t.advance()
+			wake.Add(first.Waiter())
+		}
+	}
+	next, again = t.next, !t.waiters.Empty()
+	t.mu.Unlock()
+	wake.Flush(from)
+	return next, again
 }
 
 // Every returns an event that is ready once in each period, counted from now.
@@ -94,7 +114,14 @@ type contextEnd struct {
 func (e *contextEnd) Ready(*Branch) bool { return e.ctx.Err() != nil }
 
 func (e *contextEnd) Enqueue(c *Choice, b *Branch) {
+	c.watched = append(c.watched, e.ctx)
 	c.stops = append(c.stops, c.Waiter.WakeWhenDone(e.ctx, b.index))
+}
+
+// Overtaken reports whether a context that c waits for has ended. Word of that
+// travels slowly, and no later operation should win meanwhile.
+func (c *Choice) Overtaken() bool {
+	return slices.ContainsFunc(c.watched, func(ctx context.Context) bool { return ctx.Err() != nil })
 }
 
 // ContextEnd returns an event that is ready, with value(ctx), once ctx has ended.

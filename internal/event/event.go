@@ -20,7 +20,8 @@ import (
 type Source interface {
 	// Ready reports whether Commit is worth trying.
 	Ready(b *Branch) bool
-	// Commit tries the operation. If it fails, Ready must turn false.
+	// Commit tries the operation. If it fails, it must turn Ready false or add
+	// to the choice's Wake.
 	Commit(c *Choice, b *Branch) bool
 	// Enqueue arranges for b to win when the operation takes place, usually
 	// through [Choice.Join].
@@ -99,10 +100,8 @@ func Sync[T any](f *sched.Fiber, e Event[T]) T {
 	f.Checkpoint("Event.Sync")
 	c := begin(f.Waiter())
 	c.add((*operation)(&e))
-	for !c.try(true) {
-		if c.resume(f, f.Park("Event.Sync")) {
-			break
-		}
+	if !c.try(true) {
+		c.resume(f, f.Park("Event.Sync"))
 	}
 	v := Take[T](c)
 	c.end()
@@ -117,13 +116,11 @@ func Select(f *sched.Fiber, cases []Case) int {
 		c.root = int32(i)
 		c.add(&cases[i].operation)
 	}
-	for !c.try(true) {
+	if !c.try(true) {
 		door := f.Leave("Select")
 		door.Pull()
 		door.Push()
-		if c.resume(f, f.Return()) {
-			break
-		}
+		c.resume(f, f.Return())
 	}
 	winner := int(c.root)
 	cases[winner].deliver(c)
@@ -153,11 +150,10 @@ func syncOutside[T any](ctx context.Context, e Event[T], wait bool) (v T, ok boo
 	w := sched.GoroutineWaiter(ctx)
 	c := begin(w)
 	c.add((*operation)(&e))
-	for ok = c.try(wait); !ok; ok = c.try(wait) {
+	ok = c.try(wait)
+	if !ok {
 		ok = wait && w.Block()
-		if c.withdraw(ok) {
-			break
-		}
+		c.withdraw(ok)
 	}
 	if ok {
 		v = Take[T](c)

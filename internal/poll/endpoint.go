@@ -69,7 +69,7 @@ func (e *Endpoint) Wait(f *sched.Fiber, s *Side, op string, until time.Time) {
 	if timed {
 		waiter.Begin()
 		s.line.PushBranch(&node.Link, signalled)
-		waiter.WakeAt(until, timedOut, false)
+		waiter.WakeAt(until, timedOut)
 	} else {
 		s.line.Push(&node.Link)
 	}

@@ -110,7 +110,7 @@ type nextSource[T any] Queue[T]
 func (s *nextSource[T]) Ready(b *event.Branch) bool { return s.closed || (*recvSource[T])(s).Ready(b) }
 
 func (s *nextSource[T]) Commit(c *event.Choice, b *event.Branch) bool {
-	return (*recvSource[T])(s).Commit(c, b) || s.closed
+	return (*recvSource[T])(s).Commit(c, b) || (*Queue[T])(s).ended()
 }
 
 func (s *nextSource[T]) Enqueue(c *event.Choice, b *event.Branch) {

@@ -133,7 +133,8 @@ func (q *Queue[T]) put(v *T, from *sched.Worker) (receiver *sched.Waiter, ok boo
 	return nil, true
 }
 
-// take moves the next item to *dst, if there is one.
+// take moves the next item to *dst, if there is one. If it reports false but has
+// added to wake, the caller must flush that and try again.
 func (q *Queue[T]) take(dst *T, from *sched.Worker, wake *sched.Wakeups) bool {
 	var ok bool
 	switch {

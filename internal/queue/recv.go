@@ -28,7 +28,7 @@ func (q *Queue[T]) Recv(f *sched.Fiber, batch bool) (v T, ok bool) {
 		var wake sched.Wakeups
 		q.mu.Lock()
 		ok = q.take(&v, f.Worker(), &wake)
-		done := ok || q.closed
+		done := ok || q.ended()
 		if !done && wake.Empty() {
 			break
 		}
@@ -64,8 +64,10 @@ func (q *Queue[T]) RecvBatch(f *sched.Fiber, into []T) int {
 	n := 1
 	var wake sched.Wakeups
 	q.mu.Lock()
-	for n < len(into) && q.take(&into[n], f.Worker(), &wake) {
-		n++
+	for n < len(into) && q.len() > 0 {
+		if q.take(&into[n], f.Worker(), &wake) {
+			n++
+		}
 	}
 	q.mu.Unlock()
 	wake.Flush(f.Worker())

@@ -58,19 +58,22 @@ func (q *Queue[T]) popOldest(dst *T, why error) (held bool, reason error) {
 	return true, why
 }
 
-// popWanted moves the oldest item whose context is live to *dst, dropping those
-// before it.
+// popWanted moves the oldest item to *dst, unless its context has ended. Then it
+// drops that item and reports false, so that a drop function which panics cannot
+// lose the next.
 func (q *Queue[T]) popWanted(dst *T, wake *sched.Wakeups) bool {
 	for q.ring.len > 0 {
 		var v T
-		switch held, why := q.popOldest(&v, nil); {
-		case !held:
-		case why != nil:
-			q.drop(v, why, wake)
-		default:
-			*dst = v
-			return true
+		held, why := q.popOldest(&v, nil)
+		if !held {
+			continue
 		}
+		if why != nil {
+			q.drop(v, why, wake)
+			return false
+		}
+		*dst = v
+		return true
 	}
 	return false
 }

@@ -159,7 +159,7 @@ func (f *Fiber) finish() {
 		w.current = nil
 		return
 	}
-	w.readMail()
+	w.ReadMail()
 	f.report()
 }
 
@@ -214,7 +214,7 @@ func (s *Scope) childFailed(child *Fiber, awaited bool) {
 		child.forget()
 	case child.kind == Brew && !s.keep(child):
 		s.children.remove(child)
-		child.logOutcome("brew: fiber failed")
+		child.logDropped("brew: fiber failed")
 		child.forget()
 	case !awaited && (child.kind == Brew || child.state == panicked):
 		child.logOutcome("brew: fiber failed")
@@ -224,7 +224,7 @@ func (s *Scope) childFailed(child *Fiber, awaited bool) {
 // interruptible reports whether a cancel of s would take effect promptly.
 func (s *Scope) interruptible() bool {
 	st := s.fiber.strand
-	if s.segment != st.scope.segment || st.blocking {
+	if s.segment != st.scope.segment || st.blocking || st.deaf && st.parked {
 		return false
 	}
 	return s.exiting || s.cause != nil && !st.parked || st.floor() <= s.depth

@@ -30,6 +30,7 @@ type chores struct {
 	turns    int32 // between one round and the next
 	unshared int32 // rounds since Go's scheduler last ran
 	shares   uint32
+	slept    bool  // since the latest round, which gave way well enough
 	last     int64 // when the latest round was
 	shareAt  int64
 	lingerAt int64 // no lingering before this
@@ -61,6 +62,10 @@ func (w *Worker) doChores() {
 	w.turnsLeft = c.turns - 1
 	w.fireTimers(now)
 
+	if c.slept {
+		c.slept = false
+		c.shareAt = max(c.shareAt, now+shareInterval)
+	}
 	c.unshared++
 	if w.head != nil && (now >= c.shareAt || c.unshared >= maxUnsharedRounds) {
 		w.share()
@@ -80,7 +85,7 @@ func (w *Worker) share() {
 		time.Sleep(time.Microsecond)
 	}
 	runtime.Gosched()
-	w.readMail()
+	w.ReadMail()
 
 	now := w.now()
 	c.shareAt = now + shareInterval
@@ -98,7 +103,7 @@ func (w *Worker) linger() {
 		return
 	}
 	runtime.Gosched()
-	w.readMail()
+	w.ReadMail()
 
 	now := w.now()
 	quick := now-c.last < briskLimit

@@ -36,7 +36,7 @@ func (s *Scope) environment() *environment {
 		env.tighten(s.deadline())
 	}
 	if s.source != nil {
-		env.values = &layered{s.source, env.values}
+		env.values = layer(s.source, env.values)
 		if deadline, ok := s.source.Deadline(); ok {
 			env.tighten(deadline)
 		}
@@ -61,7 +61,21 @@ type layered struct {
 	below context.Context
 }
 
+// layerKey asks a context for the nearest layered one that it derives from.
+type layerKey struct{}
+
+func layer(top, below context.Context) *layered {
+	if nearest, ok := top.Value(layerKey{}).(*layered); ok && below == nearest {
+		// Asking twice would double the cost of a miss at every level.
+		below = context.Background()
+	}
+	return &layered{top, below}
+}
+
 func (c *layered) Value(key any) any {
+	if key == (layerKey{}) {
+		return c
+	}
 	if v := c.Context.Value(key); v != nil {
 		return v
 	}
@@ -79,7 +93,7 @@ func (c *reporting) Deadline() (time.Time, bool) { return c.deadline, !c.deadlin
 // Context returns the context of the innermost scope of f, which is running.
 func (f *Fiber) Context() context.Context {
 	s := f.strand.scope
-	if s.segment.target != nil && f.worker.inDeferredCall() {
+	if s.segment.target != nil && inDeferredCall() {
 		return context.WithoutCancel(s.environment().values)
 	}
 	return s.context()
@@ -110,7 +124,7 @@ func (s *Scope) context() context.Context {
 	extra.ctx = &reporting{ctx, env.deadline}
 	extra.end = end
 
-	if s.source != nil && s.segment != s {
+	if s.source != nil && s.segment != s && !s.outer.isPlainBody() {
 		outer := s.outer.context()
 		s.releaseWith(context.AfterFunc(outer, func() { end(context.Cause(outer)) }))
 	}
@@ -121,6 +135,9 @@ func (s *Scope) context() context.Context {
 	return extra.ctx
 }
 
+// isPlainBody reports whether s is a body that only its worker can cancel.
+func (s *Scope) isPlainBody() bool { return s.outer == nil && s.source == nil && s.remote() == nil }
+
 func (s *Scope) releaseWith(stop func() bool) {
 	extra := s.extras()
 	extra.releases = append(extra.releases, func() { stop() })
@@ -128,23 +145,22 @@ func (s *Scope) releaseWith(stop func() bool) {
 
 // endContexts ends the context of s, which has been cancelled, and those within.
 func (s *Scope) endContexts() {
-	if s.extra == nil || s.extra.ctx == nil {
-		return // then no scope within has one either
+	if s.hasContext() {
+		if s.timed && s.expired {
+			<-s.extra.ctx.Done() // its own timer is due, and makes Err say so
+		}
+		s.extra.end(s.cause)
 	}
-	if s.timed && s.expired {
-		<-s.extra.ctx.Done() // its own timer is due, and makes Err say so
-	}
-	s.extra.end(s.cause)
 	if s.fiber.strand.sources == 0 {
 		return
 	}
-	for inner := s.inner; inner != nil && inner.fiber != nil && inner.segment == s.segment; inner = inner.inner {
-		if inner.extra == nil || inner.extra.ctx == nil {
-			return
-		}
+	// One that follows another context derives from that, and not from s.
+	for inner := s.inner; inner != nil && inner.segment == s.segment && inner.hasContext(); inner = inner.inner {
 		inner.extra.end(s.cause)
 	}
 }
+
+func (s *Scope) hasContext() bool { return s.extra != nil && s.extra.ctx != nil }
 
 // release lets go of the extras of s, which is closing.
 func (s *Scope) release() {

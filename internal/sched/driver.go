@@ -128,9 +128,6 @@ func (w *Worker) Land(m Mail) {
 // HasMail reports whether anything is in the mailbox of w.
 func (w *Worker) HasMail() bool { return w.alerts.Load()&alertMail != 0 }
 
-// ReadMail delivers what is in the mailbox of w.
-func (w *Worker) ReadMail() { w.readMail() }
-
 // Now returns the time since the run began.
 func (w *Worker) Now() time.Duration { return time.Duration(w.now()) }
 

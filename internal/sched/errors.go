@@ -94,6 +94,7 @@ func EndedBy(ctx context.Context, err error) bool {
 // branches returns the errors that err wraps. A panic is more than its value,
 // so it counts as wrapping none.
 func branches(err error) []error {
+	defer surviveMethod()
 	switch err := err.(type) { //nolint:errorlint // this is the unwrapping
 	case *PanicError:
 	case interface{ Unwrap() []error }:
@@ -103,6 +104,10 @@ func branches(err error) []error {
 	}
 	return nil
 }
+
+// surviveMethod stops the panic of an error's method, which a nil pointer in an
+// error often has. Such an error then wraps and matches nothing.
+func surviveMethod() { _ = recover() }
 
 // everyBranch reports whether matches holds somewhere along each branch of the
 // tree of wrapped errors below err.
@@ -152,6 +157,7 @@ func within(root error) func(error) bool {
 
 // is reports whether err itself, apart from what it wraps, matches target.
 func is(err, target error) bool {
+	defer surviveMethod()
 	custom, ok := err.(interface{ Is(error) bool })
 	return ok && custom.Is(target) || sameError(err, target)
 }

@@ -44,7 +44,7 @@ func (s *Scope) abandon() {
 func (s *Scope) exit(err error) {
 	f := s.fiber
 	s.exiting = true
-	f.worker.readMail()
+	f.worker.ReadMail()
 	if err != nil {
 		s.noteError(err)
 	}
@@ -56,7 +56,7 @@ func (s *Scope) exit(err error) {
 	case err != nil:
 		s.cancelChildren(err)
 	}
-	for heard := s.leavingFor; ; f.worker.readMail() {
+	for heard := s.leavingFor; ; f.worker.ReadMail() {
 		child, last := s.children.newest, len(s.steps)-1
 		switch {
 		case child != nil && (last < 0 || child.seq > s.steps[last].seq):
@@ -68,7 +68,9 @@ func (s *Scope) exit(err error) {
 		default:
 			cleanup := s.steps[last].cleanup
 			s.steps = slices.Delete(s.steps, last, last+1)
-			s.runCleanup(cleanup)
+			if cleanup != nil {
+				s.runCleanup(cleanup)
+			}
 		}
 	}
 }
@@ -149,7 +151,10 @@ func (s *Scope) collect(child *Fiber) {
 	s.fiber.inheritLogged(child)
 	extra := s.extras()
 	if child.state == failed {
-		extra.errs = append(extra.errs, child.err)
+		// A sibling of a failed Go child may only be repeating its context's cause.
+		if len(extra.errs) == 0 || !sameError(child.err, s.stopCause) || !sameError(child.err, extra.errs[0]) {
+			extra.errs = append(extra.errs, child.err)
+		}
 		return
 	}
 	extra.panics = append(extra.panics, child.panicError())

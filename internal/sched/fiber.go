@@ -4,6 +4,7 @@ import (
 	"path"
 	"reflect"
 	"runtime"
+	"strings"
 )
 
 // A Body is what a fiber runs.
@@ -113,8 +114,11 @@ func (f *Fiber) Name() string {
 		return f.extra.name
 	}
 	fn := runtime.FuncForPC(reflect.ValueOf(f.body.Func()).Pointer())
-	return path.Base(fn.Name())
+	return funcName(fn.Name())
 }
+
+// funcName shortens the runtime's name of a function or method value.
+func funcName(full string) string { return strings.TrimSuffix(path.Base(full), "-fm") }
 
 // Ended reports whether f has its result.
 func (f *Fiber) Ended() bool { return f.state != live }
@@ -156,7 +160,7 @@ func (f *Fiber) Enter(op string) {
 // Checkpoint begins op, a call on f that may park. It yields if f has had a
 // long run of calls that did not.
 func (f *Fiber) Checkpoint(op string) {
-	if !f.running() || f.worker.alerts.Load() != 0 {
+	if !f.running() || f.worker.alerts.Load() != 0 { // enterToPark, without the call
 		f.enterSlow(op, true)
 	}
 	w := f.worker
@@ -165,6 +169,13 @@ func (f *Fiber) Checkpoint(op string) {
 		f.yield(op)
 	}
 	w.budget--
+}
+
+// enterToPark is Enter for a call that may park but is not itself a wait.
+func (f *Fiber) enterToPark(op string) {
+	if !f.running() || f.worker.alerts.Load() != 0 {
+		f.enterSlow(op, true)
+	}
 }
 
 func (f *Fiber) enterSlow(op string, mayPark bool) {
@@ -183,7 +194,7 @@ func (f *Fiber) enterSlow(op string, mayPark bool) {
 	if driver := w.run.Driver; driver != nil {
 		driver.Step(f, op)
 	}
-	w.readMail()
+	w.ReadMail()
 }
 
 // A Binding gives a dynamic parameter a value, in front of older bindings.

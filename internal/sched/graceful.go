@@ -5,7 +5,7 @@ import "time"
 // Graceful runs fn in a scope that answers an outer cancel by calling drain,
 // and by cancelling itself once grace has passed.
 func (f *Fiber) Graceful(grace time.Duration, drain func(), fn func() error) error {
-	f.Enter("Graceful")
+	f.enterToPark("Graceful")
 	NeedFunc("Graceful", drain != nil && fn != nil)
 	f.CatchUp()
 	st := f.strand
@@ -14,7 +14,7 @@ func (f *Fiber) Graceful(grace time.Duration, drain func(), fn func() error) err
 		st.target = target
 		f.Unwind()
 	}
-	s := f.open("Graceful", fn)
+	s := f.nest() // no mail is read between the test above and the drain below
 	outer := s.outer.segment.extras()
 	if s.segment != s {
 		outer.graceful = s

@@ -61,7 +61,7 @@ func (g *Group) Ready() bool { return g.first != nil }
 func (g *Group) Start(room *Record, body Body, opts Options) {
 	s := g.members.scope
 	if g.size == 0 {
-		s.steps = slices.Insert(s.steps, g.place(), step{seq: g.seq, group: g})
+		g.occupyStep()
 	}
 	g.size++
 	g.live++
@@ -71,10 +71,35 @@ func (g *Group) Start(room *Record, body Body, opts Options) {
 	s.start(&g.members, s.fiber.worker.NewFiber(), room, body, g.params, opts)
 }
 
-// place returns the index that g has, or would have, in the steps of its scope.
-func (g *Group) place() int {
-	i, _ := slices.BinarySearchFunc(g.members.scope.steps, g.seq, func(s step, seq uint64) int { return cmp.Compare(s.seq, seq) })
-	return i
+// findStep returns the index that g has, or would have, in the steps of its scope.
+func (g *Group) findStep() (int, bool) {
+	return slices.BinarySearchFunc(g.members.scope.steps, g.seq, func(s step, seq uint64) int { return cmp.Compare(s.seq, seq) })
+}
+
+func (g *Group) occupyStep() {
+	s := g.members.scope
+	if i, found := g.findStep(); found {
+		s.steps[i].group = g
+	} else {
+		s.steps = slices.Insert(s.steps, i, step{seq: g.seq, group: g})
+	}
+}
+
+// vacateStep leaves a gap, since closing each at once would be quadratic.
+func (g *Group) vacateStep() {
+	s := g.members.scope
+	i, _ := g.findStep()
+	s.steps[i].group = nil
+	if i == len(s.steps)-1 {
+		s.steps = s.steps[:i]
+		return
+	}
+	extra := s.extras()
+	extra.vacant++
+	if extra.vacant > len(s.steps)/2 {
+		extra.vacant = 0
+		s.steps = slices.DeleteFunc(s.steps, func(s step) bool { return s.group == nil && s.cleanup == nil })
+	}
 }
 
 func (g *Group) memberEnded(member *Fiber) {
@@ -183,8 +208,7 @@ func (g *Group) collect(member *Fiber) {
 		s.fiber.inheritLogged(member)
 	}
 	if g.size == 0 {
-		i := g.place()
-		s.steps = slices.Delete(s.steps, i, i+1)
+		g.vacateStep()
 	}
 }
 

@@ -3,6 +3,7 @@ package sched
 import (
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 )
 
@@ -15,10 +16,6 @@ func (f *Fiber) Logger() *slog.Logger { return f.worker.run.logger() }
 // LogFailure logs err as a failure of f, apart from what has been logged of it
 // as the failure of a child. A panic is logged with its position and stack.
 func (f *Fiber) LogFailure(message string, err error, args ...any) {
-	isPanic := func(err error) bool {
-		_, ok := asPanic(err)
-		return ok
-	}
 	inParts := func(err error) bool { return isPanic(err) || f.isLogged(err) }
 	switch p, _ := asPanic(err); {
 	case p != nil:
@@ -53,8 +50,41 @@ func (p *PanicError) markLogged() (before int) {
 	return int(p.logged.Swap(int64(1 + len(p.Suppressed))))
 }
 
+// log calls the handler on a goroutine of its own, since neither a panic nor a
+// Goexit may pass through the scheduler.
 func (f *Fiber) log(message string, args ...any) {
-	f.Logger().Error(message, append([]any{"fiber", f.Name()}, args...)...)
+	run := f.worker.run
+	args = append([]any{"fiber", f.Name()}, args...)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		returned := false
+		defer func() {
+			if v := recover(); v != nil {
+				slog.New(slog.NewTextHandler(os.Stderr, nil)).Error(message, append(args, "log_handler_panic", v)...)
+			} else if !returned {
+				run.abort(nil)
+			}
+		}()
+		run.logger().Error(message, args...)
+		returned = true
+	}()
+	<-done
+}
+
+// logDropped logs the failure of f, which goes no further. If it only wraps one
+// that has been logged, that may be a sentinel met twice, so it is logged anyway.
+func (f *Fiber) logDropped(message string) {
+	if len(branches(f.err)) == 1 && !f.isLogged(f.err) && !anyNode(f.err, isPanic) {
+		f.log(message, "err", f.err)
+	} else {
+		f.LogFailure(message, f.err)
+	}
+}
+
+func isPanic(err error) bool {
+	_, ok := asPanic(err)
+	return ok
 }
 
 // logOutcome logs the failure, if any, with which f has ended, and remembers it

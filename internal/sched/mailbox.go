@@ -94,8 +94,9 @@ func (w *Worker) post(m Mail) {
 	}
 }
 
-// readMail delivers whatever has been posted.
-func (w *Worker) readMail() {
+// ReadMail delivers whatever has been posted. Call it, on the worker, before
+// claiming a waiter if the user's code has run since the last Enter.
+func (w *Worker) ReadMail() {
 	if w.alerts.Load()&alertMail != 0 {
 		w.deliverMail()
 	}
@@ -149,6 +150,7 @@ func (w *Worker) sleep() {
 		return
 	default:
 		<-box.bell
+		w.chores.slept = true
 	}
 	w.deliverMail()
 }

@@ -137,7 +137,7 @@ func (s *Scope) outcome() (state, error) {
 		if s.source != nil {
 			expiry = ContextError(s.source)
 		}
-		if !errors.Is(joinErrors(errs), expiry) {
+		if !anyNode(joinErrors(errs), func(err error) bool { return is(err, expiry) }) {
 			errs = append(errs, expiry)
 		}
 	}

@@ -156,7 +156,7 @@ func (f *Fiber) doublePanic(first error, second *PanicError) {
 	}
 	second.markLogged()
 	fatal := fmt.Errorf("%w\nunwinding for: %w\nthe cleanup: %w", ErrDoublePanic, first, second.withStackShown())
-	f.worker.run.logger().Error("brew: double panic; ending the run", "fiber", f.Name(), "err", fatal)
+	f.log("brew: double panic; ending the run", "err", fatal)
 	f.extras().doomed = true
 	f.worker.run.abort(fatal)
 }

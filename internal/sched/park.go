@@ -51,9 +51,7 @@ func (st *strand) resume() {
 
 // Yield lets every fiber that is ready have a turn.
 func (f *Fiber) Yield() {
-	if !f.running() || f.worker.alerts.Load() != 0 {
-		f.enterSlow("Yield", true)
-	}
+	f.enterToPark("Yield")
 	f.yield("Yield")
 }
 

@@ -45,7 +45,8 @@ type Scope struct {
 	extra  *scopeExtra
 }
 
-// A step is a cleanup or a group, in its place among a scope's children.
+// A step is a cleanup or a group, in its place among a scope's children. A group
+// that has been drained leaves a step with neither.
 type step struct {
 	seq     uint64
 	cleanup func()
@@ -58,6 +59,7 @@ type scopeExtra struct {
 
 	ctx      context.Context
 	end      context.CancelCauseFunc
+	vacant   int      // steps that drained groups have left
 	releases []func() // undo its ties to other contexts
 	remote   *remote
 
@@ -80,12 +82,16 @@ func (s *Scope) holds(seq uint64) bool { return s.fiber != nil && s.opened < seq
 
 // open begins op, a call that opens a nested scope.
 func (f *Fiber) open(op string, fn func() error) *Scope {
-	if !f.running() || f.worker.alerts.Load() != 0 {
-		f.enterSlow(op, true)
-	}
+	f.enterToPark(op)
 	NeedFunc(op, fn != nil)
+	return f.nest()
+}
+
+// nest opens a scope. In a deferred call that a cancel is running, the scope is
+// sheltered from that cancel, as a cleanup is.
+func (f *Fiber) nest() *Scope {
 	s := f.push()
-	if s.segment.target != nil && f.worker.inDeferredCall() {
+	if s.segment.target != nil && inDeferredCall() {
 		s.shield()
 		s.cleanup = true
 	}
@@ -224,6 +230,14 @@ func (f *Fiber) Timeout(d time.Duration, fn func() error) error {
 func (f *Fiber) WithContext(ctx context.Context, fn func() error) error {
 	NeedContext("WithContext", ctx)
 	s := f.open("WithContext", fn)
+	s.follow(ctx)
+	return s.run(fn)
+}
+
+// ContainedWithContext is Contained and WithContext in one scope.
+func (f *Fiber) ContainedWithContext(ctx context.Context, fn func() error) error {
+	s := f.open("WithContext", fn)
+	s.contained = true
 	s.follow(ctx)
 	return s.run(fn)
 }

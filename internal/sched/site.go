@@ -52,7 +52,7 @@ func newSite(entry uintptr, frames []runtime.Frame) *Site {
 		}
 	}
 	if function.Function != "" {
-		site.Func = strings.TrimSuffix(path.Base(function.Function), "-fm")
+		site.Func = funcName(function.Function)
 	}
 
 	// The program's own line says more than one in a library that it calls.

@@ -18,22 +18,25 @@ var (
 	goexitSite = deferSite("runtime.Goexit", runtime.Goexit)
 )
 
-// bodySite is where a fiber's body is called.
-var bodySite uintptr
+// Where the body of a fiber is called, and where that of a nested scope is.
+var bodySite, nestedSite uintptr
 
 func init() {
-	probe := &Fiber{&record{body: siteProbe{}}}
-	_ = (&Scope{fiber: probe}).callBody()
+	s := &Scope{fiber: &Fiber{&record{body: siteProbe{}}}}
+	_ = s.callBody()
+	_ = s.call(func() error { return noteCaller(&nestedSite) })
 }
 
 type siteProbe struct{}
 
-func (siteProbe) Func() any { return nil }
+func (siteProbe) Func() any        { return nil }
+func (siteProbe) Run(*Fiber) error { return noteCaller(&bodySite) }
 
-func (siteProbe) Run(*Fiber) error {
+// noteCaller stores the address from which its caller was called.
+func noteCaller(site *uintptr) error {
 	var pc [1]uintptr
-	runtime.Callers(2, pc[:])
-	bodySite = pc[0]
+	runtime.Callers(3, pc[:])
+	*site = pc[0]
 	return nil
 }
 
@@ -115,15 +118,25 @@ func (st *strand) floor() int32 {
 }
 
 // inDeferredCall reports whether the running fiber is in a deferred call run by
-// a panic, with no scope opened since. It looks only so far down the stack.
-func (w *Worker) inDeferredCall() bool {
-	pcs := w.look.buffer[:64]
-	scopes, deferred := scopesInDeferredCall(pcs[:runtime.Callers(2, pcs)])
-	return deferred && scopes == 0
+// a panic, with no scope opened since. It reads no further than it must, so that
+// opening nested scopes with a cancel pending stays linear.
+func inDeferredCall() bool {
+	var few [32]uintptr
+	for buffer := few[:]; ; buffer = make([]uintptr, 4*len(buffer)) {
+		pcs := buffer[:runtime.Callers(2, buffer)]
+		if i := slices.IndexFunc(pcs, func(pc uintptr) bool { return isDeferSite(pc) || pc == nestedSite }); i >= 0 {
+			return pcs[i] != nestedSite
+		}
+		if len(pcs) < len(buffer) {
+			return false
+		}
+	}
 }
 
+func isDeferSite(pc uintptr) bool { return pc == panicSite || pc == goexitSite }
+
 func scopesInDeferredCall(pcs []uintptr) (scopes int32, deferred bool) {
-	end := slices.IndexFunc(pcs, func(pc uintptr) bool { return pc == panicSite || pc == goexitSite })
+	end := slices.IndexFunc(pcs, isDeferSite)
 	if end < 0 {
 		return 0, false
 	}

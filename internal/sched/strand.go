@@ -161,8 +161,8 @@ func (st *strand) end(err error) {
 // its stack.
 func (st *strand) afterGoexit() {
 	if v := recover(); v != nil {
-		// The scheduler's own code panicked, or a log handler did. iter.Pull
-		// would raise this in whichever fiber it resumes.
+		// The scheduler's own code panicked. iter.Pull would raise this in
+		// whichever fiber it resumes.
 		crash := fmt.Sprintf("brew: panic outside any fiber: %v\n\n%s", v, debug.Stack())
 		go func() { panic(crash) }()
 		select {}

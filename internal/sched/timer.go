@@ -9,8 +9,7 @@ import (
 // run's epoch.
 type timer struct {
 	when  int64
-	seq   uint64 // identifies this arming
-	rank  uint64 // orders timers that share a deadline
+	seq   uint64 // orders timers that share a deadline
 	slot  int    // its place in the heap, plus one; 0 when not armed
 	owner interface{ expire() }
 }
@@ -45,12 +44,6 @@ func (w *Worker) at(t time.Time) int64 {
 }
 
 func (w *Worker) arm(t *timer, when int64) {
-	t.rank = w.seq + 1
-	w.rearm(t, when)
-}
-
-// rearm is arm for a timer that keeps its place among those of equal deadline.
-func (w *Worker) rearm(t *timer, when int64) {
 	t.when = when
 	t.seq = w.nextSeq()
 	w.timers.push(t)

@@ -30,7 +30,7 @@ func (h *timerHeap) delete(t *timer) {
 }
 
 func (h *timerHeap) before(i, j int) bool {
-	return h.whens[i] < h.whens[j] || h.whens[i] == h.whens[j] && h.heap[i].rank < h.heap[j].rank
+	return h.whens[i] < h.whens[j] || h.whens[i] == h.whens[j] && h.heap[i].seq < h.heap[j].seq
 }
 
 // up moves entry i above the ancestors that it precedes, and sets its slot.

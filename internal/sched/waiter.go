@@ -26,7 +26,11 @@ type Waiter struct {
 	outside *outsider // any other has this
 	next    *Waiter   // in a list of Wakeups
 	spare   *Link     // nodes to use again
-	spares  int
+	spares  int32
+
+	// Watching says that the wait also watches a context, and that Subject is an
+	// Overtaker.
+	Watching bool
 
 	// Subject is what the wait is for, where its name does not say enough: a
 	// fmt.Stringer, a [Held], or nil. It is cleared by whoever set it.
@@ -39,6 +43,11 @@ type Waiter struct {
 // worker, so only a [Driver] may do more with it than compare it.
 type Held interface {
 	Holder() *Fiber
+}
+
+// An Overtaker is a [Waiter.Subject] whose wait may be as good as won already.
+type Overtaker interface {
+	Overtaken() bool
 }
 
 // outsider is what a waiter needs that is not a fiber.
@@ -137,115 +146,3 @@ type wakeMail strand
 
 func (m *wakeMail) Deliver()    { (*strand)(m).resume() }
 func (m *wakeMail) Key() uint64 { return m.fiber.seq }
-
-// settle claims the wait for a branch that stands in no line, and wakes it.
-func (w *Waiter) settle(ticket uint32, branch int32) {
-	if w.claim(ticket) {
-		w.Won = branch
-		w.Wake(w.worker)
-	}
-}
-
-// WakeAt lets branch win the current wait at time t. A wait has one timer, and
-// StopTimer must follow it. A waiter that is only trying again keeps its turn.
-func (w *Waiter) WakeAt(t time.Time, branch int32, again bool) {
-	if w.worker == nil {
-		ticket := w.begun
-		w.outside.timer = time.AfterFunc(time.Until(t), func() { w.settle(ticket, branch) })
-		return
-	}
-	w.branch = branch
-	if again {
-		w.worker.rearm(&w.strand.timer, w.worker.at(t))
-	} else {
-		w.worker.arm(&w.strand.timer, w.worker.at(t))
-	}
-}
-
-func (w *Waiter) expire() {
-	if w.branch != solo {
-		w.settle(w.begun, w.branch)
-	} else if w.strand.parked {
-		w.strand.resume()
-	}
-}
-
-// StopTimer undoes WakeAt.
-func (w *Waiter) StopTimer() {
-	if w.worker == nil {
-		w.outside.timer.Stop()
-	} else {
-		w.worker.disarm(&w.strand.timer)
-	}
-}
-
-// WakeWhenDone lets branch win the current wait when ctx ends.
-// Call stop after the wait.
-func (w *Waiter) WakeWhenDone(ctx context.Context, branch int32) (stop func() bool) {
-	ticket := w.begun
-	settle := func() { w.settle(ticket, branch) }
-	if w.worker == nil {
-		return context.AfterFunc(ctx, settle)
-	}
-	return w.worker.postWhenDone(ctx, settle)
-}
-
-// postWhenDone calls do on w once ctx has ended.
-func (w *Worker) postWhenDone(ctx context.Context, do func()) (stop func() bool) {
-	mail := &task{key: w.nextSeq(), do: do}
-	return context.AfterFunc(ctx, func() { w.post(mail) })
-}
-
-// Wakeups collects the waiters claimed under a lock, to wake once it has been
-// released.
-type Wakeups struct {
-	head, tail *Waiter
-}
-
-// Add appends a claimed waiter.
-func (ws *Wakeups) Add(w *Waiter) {
-	if ws.head == nil {
-		ws.head = w
-	} else {
-		ws.tail.next = w
-	}
-	ws.tail = w
-}
-
-// Defer appends a function to call.
-func (ws *Wakeups) Defer(fn func()) { ws.Add(CallbackWaiter(context.Background(), fn)) }
-
-// Empty reports whether there is nobody to wake.
-func (ws *Wakeups) Empty() bool { return ws.head == nil }
-
-// Flush wakes them all, in order. See [Waiter.Wake] for from.
-func (ws *Wakeups) Flush(from *Worker) {
-	if ws.head != nil {
-		ws.flush(from)
-	}
-}
-
-func (ws *Wakeups) flush(from *Worker) {
-	for ws.head != nil {
-		w := ws.head
-		ws.head = w.next
-		w.next = nil
-		if w.outside != nil && w.outside.notify != nil && ws.head != nil {
-			ws.notifyAndFlush(w, from)
-		} else {
-			w.Wake(from)
-		}
-	}
-}
-
-// notifyAndFlush wakes the rest even if w's callback, a user's, panics.
-func (ws *Wakeups) notifyAndFlush(w *Waiter, from *Worker) {
-	returned := false
-	defer func() {
-		if !returned {
-			ws.flush(from)
-		}
-	}()
-	w.outside.notify()
-	returned = true
-}

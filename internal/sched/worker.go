@@ -158,7 +158,7 @@ func (w *Worker) findWork() {
 		driver.Schedule(w)
 		return
 	}
-	w.readMail()
+	w.ReadMail()
 	if w.turnsLeft < 0 {
 		w.doChores()
 	}
