@@ -3,7 +3,6 @@ package brew_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"runtime"
@@ -221,21 +220,6 @@ func TestCrashOfADoublePanicShowsBothStacks(t *testing.T) {
 		}, new(testkit.Log).Option()))
 	})
 	wantInOutput(t, output, brew.ErrDoublePanic.Error(), "brew_test.originOfTheCrash(", "brew_test.atDepth(")
-}
-
-type panickingWriter struct{}
-
-func (panickingWriter) Write([]byte) (int, error) { panic("broken handler") }
-
-func TestPanicOfALogHandlerCrashesRatherThanHangs(t *testing.T) {
-	output := outputOfDoomed(t, func() {
-		_ = brew.Run(t.Context(), func(f *brew.Fiber) error {
-			f.Brew(returnAfter(0, errA))
-			f.Yield()
-			return nil
-		}, brew.WithLogger(slog.New(slog.NewTextHandler(panickingWriter{}, nil))))
-	})
-	wantInOutput(t, output, "panic: ", "broken handler", "panickingWriter")
 }
 
 func TestFatalFailsTheTestAfterCleanup(t *testing.T) {

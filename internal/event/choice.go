@@ -57,9 +57,8 @@ type Choice struct {
 	step     int32 // the combinator being expanded
 	root     int32 // the case being added; in the end, the winning one
 
-	alarm       time.Time // the earliest timer
-	alarmBranch int32
-	timed       bool
+	alarm time.Time // the earliest timer
+	timed bool
 
 	trail []*Op       // from the winning branch up to the event that was synced
 	won   *sched.Link // the winner's node
@@ -234,9 +233,6 @@ func (c *Choice) enqueue() {
 	for i := range c.branches {
 		b := &c.branches[i]
 		b.op.source.Enqueue(c, b)
-	}
-	if c.timed {
-		w.WakeAt(c.alarm, c.alarmBranch)
 	}
 }
 

@@ -13,11 +13,15 @@ import (
 
 // wakeAt lets b win at time t, unless another branch is due no later.
 func (c *Choice) wakeAt(t time.Time, b *Branch) {
-	if !c.timed || t.Before(c.alarm) {
-		c.timed = true
-		c.alarm = t
-		c.alarmBranch = b.index
+	if c.timed {
+		if !t.Before(c.alarm) {
+			return
+		}
+		c.Waiter.StopTimer()
 	}
+	c.timed = true
+	c.alarm = t
+	c.Waiter.WakeAt(t, b.index)
 }
 
 func now(*Choice) time.Time { return time.Now() }
