@@ -217,20 +217,28 @@ func TestSpeed(t *testing.T) {
 	})
 }
 
-// TestMemory looks at the process from inside one search, early and at its end.
+// TestMemory looks at the process from inside one search, early and at its end,
+// and then after as many runs of the twin.
 func TestMemory(t *testing.T) {
 	const early, late = 1000, 10_000
 	eachPair(t, func(t *testing.T, p pair) {
 		var readings []string
 		main, runs := p.brew, 0
-		p.brew = func(f *brew.Fiber) error {
-			if runs++; runs == early || runs == late {
+		count := func() {
+			if runs++; runs%late == early || runs%late == 0 {
 				readings = append(readings, footprint())
 			}
+		}
+		p.brew = func(f *brew.Fiber) error {
+			count()
 			return main(f)
 		}
 		p.explore(t, late)
-		fmt.Printf("| %s | %s | %s |\n", p.name, readings[0], readings[1])
+		for range late {
+			count()
+			synctest.Test(t, p.plain)
+		}
+		fmt.Printf("| %s | %s | %s |\n| its twin | %s | %s |\n", p.name, readings[0], readings[1], readings[2], readings[3])
 	})
 }
 
