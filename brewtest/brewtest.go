@@ -1,6 +1,12 @@
 // Package brewtest runs a brew program, unchanged, under schedules that it
 // chooses, to find the rare one that fails and to run that one again at will.
 //
+//	func TestCheckout(t *testing.T) {
+//		brewtest.Explore(t, func(f *brew.Fiber) error {
+//			return checkout(f, newCart())
+//		})
+//	}
+//
 // Time is virtual, as in [testing/synctest], and brewnet uses a network in
 // memory. By default only what production leaves open is varied:
 //
