@@ -124,15 +124,15 @@ var allocationCases = map[string]struct {
 			g.Next(f)
 		}
 	}},
-	"Start and Join, for the handle": {1, func(f *brew.Fiber) func() {
+	"Start and Join, for the identity of the fiber": {1, func(f *brew.Fiber) func() {
 		return func() {
 			_, _ = brew.Start(f, func(*brew.Fiber) (bulky, error) { return bulky{1}, nil }).Join(f)
 		}
 	}},
 }
 
-// The counts are whole numbers: a fiber's identity, which is allocated 64 at a
-// time, rounds down to nothing.
+// The counts are whole numbers: the identity of a fiber with no handle, which is
+// allocated 64 at a time, rounds down to nothing.
 func TestSteadyStateAllocations(t *testing.T) {
 	for name, c := range allocationCases {
 		t.Run(name, func(t *testing.T) {

@@ -84,23 +84,32 @@ func (f *Fiber) Brew(fn func(*Fiber) error, opts ...ChildOption) {
 // Start starts a child whose result you take with [Child.Join]. If you never
 // do, its failure surfaces when the scope exits.
 func Start[T any](f *Fiber, fn func(*Fiber) (T, error), opts ...ChildOption) *Child[T] {
+	c := new(Child[T]) // on the caller's stack, as long as Start is inlined
+	c.start(f, fn, opts)
+	return c
+}
+
+func (c *Child[T]) start(f *Fiber, fn func(*Fiber) (T, error), opts []ChildOption) {
 	f.core().Enter("Start")
 	sched.NeedFunc("Start", fn != nil)
-	c := &Child[T]{pool: sched.PoolOf[valued[T]](f.core().Worker())}
+	c.pool = sched.PoolOf[valued[T]](f.core().Worker())
 	body := c.pool.Get()
 	body.fn = fn
 	c.handle.Start(f.core(), &body.record, body, merge(sched.Start, opts))
-	return c
 }
 
 // Go starts a child whose failure cancels the scope and its other children at
 // once, as in errgroup. The scope ends with that failure, joined or not.
 func (f *Fiber) Go(fn func(*Fiber) error, opts ...ChildOption) *Child[struct{}] {
+	c := new(Child[struct{}]) // as in Start
+	f.startGo(&c.handle, fn, opts)
+	return c
+}
+
+func (f *Fiber) startGo(handle *sched.Handle, fn func(*Fiber) error, opts []ChildOption) {
 	f.core().Enter("Go")
 	sched.NeedFunc("Go", fn != nil)
-	c := new(Child[struct{}])
-	c.handle.Start(f.core(), nil, errorBody(fn), merge(sched.Go, opts))
-	return c
+	handle.Start(f.core(), nil, errorBody(fn), merge(sched.Go, opts))
 }
 
 // Bind returns fn with its argument fixed now, rather than when the child runs.
@@ -143,7 +152,7 @@ func (c *Child[T]) Join(f *Fiber) (v T, err error) {
 	if !c.handle.Take() {
 		return v, errJoined
 	}
-	child := &c.handle.Fiber
+	child := c.handle.Fiber
 	err = child.Err()
 	if c.pool != nil {
 		body := valuedOf[T](child)

@@ -20,7 +20,7 @@ func TestHotPathIsInlined(t *testing.T) {
 	}
 	for _, call := range []string{
 		`Chan\[.*\]\)\.Send`, `Chan\[.*\]\)\.Recv`, `Chan\[.*\]\)\.SendEvent`, `Event\[.*\]\.Into`, `Event\[.*\]\.Then`,
-		`Fiber\)\.Select`, `Fiber\)\.Yield`, `Fiber\)\.Sleep`, `Gate\)\.Wait`, `Inbox\[.*\]\)\.Post`,
+		`brew\.Start\[.*\]`, `Fiber\)\.Select`, `Fiber\)\.Yield`, `Fiber\)\.Sleep`, `Gate\)\.Wait`, `Inbox\[.*\]\)\.Post`,
 		`Door\.Pull`, `Door\.Push`, `Fiber\)\.Return`, `Stack\)\.Arrive`, `Line\)\.Empty`, `Line\)\.Push`,
 	} {
 		if !regexp.MustCompile(`(?m)inlining call to \S*` + call + `$`).Match(out) {

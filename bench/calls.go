@@ -34,7 +34,8 @@ func callFibers[T item](callers int, server func(*brew.Fiber, *inbox.Calls[T, T]
 	token := sample[T]()
 	return onFiber(func(f *brew.Fiber, n int) {
 		c := inbox.NewCalls[T, T](inboxCapacity, inbox.DropNewest)
-		ctx := f.Context()
+		ctx, cancel := context.WithCancel(context.Background()) // like the peer's
+		defer cancel()
 		go func() {
 			defer c.Close()
 			onGoroutines(callers, n, func() {

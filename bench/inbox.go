@@ -31,7 +31,8 @@ func sends[T item](producers int) contest {
 		name: fmt.Sprintf("Inbox from %d goroutines", producers), goal: 3, batch: producers,
 		brew: onFiber(func(f *brew.Fiber, n int) {
 			b := inbox.New[T](inboxCapacity, inbox.DropNewest)
-			ctx := f.Context()
+			ctx, cancel := context.WithCancel(context.Background()) // like the peer's
+			defer cancel()
 			go onGoroutines(producers, n, func() { must(b.SendContext(ctx, token)) })
 			var v T
 			for range n {

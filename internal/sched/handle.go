@@ -4,7 +4,7 @@ import "context"
 
 // A Handle is a child as its parent holds it.
 type Handle struct {
-	Fiber Fiber
+	Fiber *Fiber // apart, so that the Handle can stay on its owner's stack
 
 	scope  *Scope
 	seq    uint64
@@ -16,7 +16,8 @@ type Handle struct {
 // has called Enter.
 func (h *Handle) Start(f *Fiber, room *Record, body Body, opts Options) {
 	s := f.strand.scope
-	s.start(&s.children, &h.Fiber, room, body, f.params, opts)
+	h.Fiber = new(Fiber) // not one of a batch, which would keep an unjoined result alive
+	s.start(&s.children, h.Fiber, room, body, f.params, opts)
 	h.scope = s
 	h.seq = h.Fiber.seq
 }
@@ -70,7 +71,7 @@ func (h *Handle) Await(f *Fiber, op string) bool {
 	if h.Fiber.Ended() {
 		return false
 	}
-	f.strand.awaited = &h.Fiber
+	f.strand.awaited = h.Fiber
 	f.strand.waiter.Begin()
 	return true
 }
@@ -82,7 +83,7 @@ func (h *Handle) Take() (first bool) {
 		return false
 	}
 	h.joined = true
-	if child := &h.Fiber; child.hasFailed() {
+	if child := h.Fiber; child.hasFailed() {
 		h.scope.fiber.inheritLogged(child)
 		if child.older != nil || child.roster.oldest == child { // the scope may have it already
 			child.roster.remove(child)
