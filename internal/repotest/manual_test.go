@@ -32,11 +32,11 @@ func TestManualQuotesTestedCode(t *testing.T) {
 	}
 }
 
-// isTested reports whether a Go file is the analyzer's test data, or is built
+// isTested reports whether a Go file is test data that tests compile, or is built
 // on Linux into a package that has tests.
 func isTested(t *testing.T, name string) bool {
 	if isTestData(name) {
-		return within(name, "brewvet/testdata")
+		return within(name, "brewvet/testdata") || within(name, "brewtest/testdata")
 	}
 	linux := build.Default
 	linux.GOOS = "linux"
