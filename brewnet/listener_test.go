@@ -177,6 +177,26 @@ func TestCanceledServeClosesItsConnectionsButNotTheListener(t *testing.T) {
 	})
 }
 
+func TestCanceledServeLogsAFailureThatIsJoinedToTheCancel(t *testing.T) {
+	on(t, allPaths, func(t *rig, f *brew.Fiber) {
+		l := t.listener(f)
+		server := f.Go(func(f *brew.Fiber) error {
+			return l.Serve(f, 8, func(f *brew.Fiber, c *brewnet.Conn) error {
+				t.send(f, c, "hello")
+				for f.Context().Err() == nil {
+					_ = f.Shield(func() error { t.settle(f); return nil })
+				}
+				return errors.Join(f.Context().Err(), io.ErrShortWrite)
+			})
+		})
+		client := t.connect(f, l)
+		t.expect(f, client, "hello")
+		server.Cancel()
+		t.expectEnd(f, client, "")
+		t.log.Want(t, "short write")
+	})
+}
+
 func TestListenerServedByAThreadForEachCore(t *testing.T) {
 	const threads, limit = 3, 2
 	on(t, allPaths, func(t *rig, f *brew.Fiber) {

@@ -2,7 +2,6 @@ package brewnet
 
 import (
 	"container/list"
-	"context"
 	"errors"
 	"net"
 	"slices"
@@ -121,8 +120,7 @@ func (h *handler) end(f *sched.Fiber) {
 }
 
 func (h *handler) report(f *brew.Fiber, err error) {
-	_, panicked := errors.AsType[*brew.PanicError](err)
-	if err != nil && (panicked || !errors.Is(err, context.Canceled) || f.Cause() == nil) {
+	if err != nil && (f.Cause() == nil || !sched.OnlyCanceled(err)) {
 		core(f).LogFailure("brewnet: handler failed", err, "remote", h.conn.RemoteAddr())
 	}
 }

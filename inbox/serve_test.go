@@ -2,6 +2,7 @@ package inbox_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -192,6 +193,20 @@ func TestACancelledServeFailsEveryCallWithErrClosed(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestACancelledServeKeepsAFailureThatIsJoinedToTheCancel(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		calls := newCalls(1, inbox.DropNewest)
+		future := calls.Call(t.Context(), 1)
+		server := startServing(f, calls, 1, func(f *brew.Fiber, _ int) (int, error) {
+			_ = f.Shield(func() error { f.Sleep(time.Second); return nil })
+			return 0, errors.Join(f.Context().Err(), errFirst)
+		})
+		testkit.Settle(f)
+		testkit.CancelAndJoin(t, f, server)
+		wantFailed(t, future, errFirst)
+	})
 }
 
 func TestServeAnswersACallThatCameJustBeforeItsCancel(t *testing.T) {

@@ -76,7 +76,7 @@ func (s *Scope) exit(err error) {
 }
 
 func (s *Scope) noteError(err error) {
-	canceled := onlyCanceled(err)
+	canceled := OnlyCanceled(err)
 	if canceled {
 		s.catchUp()
 	}
