@@ -74,7 +74,7 @@ func (b *valued[T]) recycle(f *sched.Fiber, pool *sched.Pool[valued[T]]) {
 // (or, for a panic, raised) when the scope exits.
 //
 // Like every way to start a child it does not switch: fn first runs when the
-// parent parks or its scope exits.
+// parent parks or its scope exits. Only a [Thread] child starts at once.
 func (f *Fiber) Brew(fn func(*Fiber) error, opts ...ChildOption) {
 	f.core().Enter("Brew")
 	sched.NeedFunc("Brew", fn != nil)

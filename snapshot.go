@@ -43,7 +43,7 @@ type FiberInfo struct {
 	Workers []uint64 `json:"workers"`        // the IDs of those that run them
 	Root    bool     `json:"root,omitempty"` // each is the first fiber of its worker
 
-	// Below 16 levels the tree is flattened, so that recursion folds too: Deeper
+	// Past a depth of 16 the tree is flattened, so that recursion folds too: Deeper
 	// says that these are descendants of their listed parent, at any depth.
 	Deeper   bool         `json:"deeper,omitempty"`
 	Children []*FiberInfo `json:"children,omitempty"` // in start order
@@ -82,9 +82,10 @@ const (
 // Snapshot returns every live worker and its tree of fibers. It may be called
 // from any goroutine or fiber.
 //
-// Each worker describes itself between two turns, and pauses for that: a few
-// microseconds a fiber. If one fiber keeps a worker from answering for a quarter
-// of a second, Snapshot names that fiber from Go's goroutine profile instead.
+// Each worker describes itself between two turns, which takes it a few
+// microseconds for each fiber. Snapshot waits for that. If one fiber keeps a worker
+// from answering for a quarter of a second, Snapshot names that fiber from Go's
+// goroutine profile instead.
 //
 // It sees only the workers of the caller's [testing/synctest] bubble, or outside
 // one only those in none, and no simulated ones.

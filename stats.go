@@ -34,7 +34,8 @@ type WorkerStats struct {
 }
 
 // Stats returns the counters of every worker. It reads no stacks, and may be
-// called wherever [Snapshot] may.
+// called wherever [Snapshot] may. Like that, it waits up to a quarter of a second
+// for a worker that one fiber is keeping.
 func Stats() Metrics { return newMetrics(sched.Survey(false)) }
 
 func newMetrics(reports []sched.WorkerReport, total sched.Counters) Metrics {

@@ -66,7 +66,8 @@ func (b *body) fetch(fill bool) {
 			if n > 0 {
 				arrivals.TrySend(room[:n])
 			}
-			if room = room[n:]; err != nil || len(room) == 0 || !fill {
+			room = room[n:]
+			if err != nil || len(room) == 0 || !fill {
 				return err
 			}
 		}

@@ -88,18 +88,3 @@ func (b *Bridge) need(op string) {
 		panic(sched.Misuse("%s was called on a zero Bridge; make one with brewhttp.New", op))
 	}
 }
-
-// Delegate lets an ordinary handler that may block, such as a file server or a
-// reverse proxy, answer the request. It runs h through [brew.Blocking], with
-// net/http's own writer and body.
-//
-// Pass the writer that the [HandlerFunc] was given, and its request or a copy,
-// before writing the response or reading the body. Headers already set are kept.
-func Delegate(f *brew.Fiber, w http.ResponseWriter, r *http.Request, h http.Handler) error {
-	sched.NeedFunc("Delegate", h != nil)
-	response, ok := w.(*response)
-	if !ok {
-		panic(sched.Misuse("Delegate was given a %T; pass the writer that the HandlerFunc was given", w))
-	}
-	return response.x.delegate(f, r, h)
-}

@@ -14,8 +14,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/brew/brew"
@@ -99,6 +97,11 @@ func (x *exchange) logArgs() []any {
 	return []any{"method", x.origin.Method, "path", x.origin.URL.Path}
 }
 
+// logError logs a failure from the goroutine of ServeHTTP.
+func (x *exchange) logError(err error) {
+	x.logger.Error(failureMessage, append(x.logArgs(), "err", err)...)
+}
+
 // clientCaused reports whether err only passes on that the client is gone.
 func (x *exchange) clientCaused(err error) bool {
 	if _, panicked := errors.AsType[*brew.PanicError](err); panicked {
@@ -147,7 +150,7 @@ func (x *exchange) removeUploads(r *http.Request) {
 // logWhileCanceled logs the failures that a cancel met as it unwound the handler.
 func (x *exchange) logWhileCanceled(err error) {
 	if x.fiber != nil && !errors.Is(err, brew.ErrClosed) && !sched.EndedBy(x.origin.Context(), err) {
-		x.logger.Error(failureMessage, append(x.logArgs(), "err", err)...)
+		x.logError(err)
 	}
 }
 
@@ -162,67 +165,6 @@ func (x *exchange) cutOff() {
 	}
 }
 
-func (x *exchange) delegate(f *brew.Fiber, r *http.Request, h http.Handler) error {
-	if x.response.status != 0 || x.body.touched {
-		panic(sched.Misuse("Delegate was called after the response or the body had been used; call it first"))
-	}
-	x.response.await() // an interim response may be on its way
-	body := r.Body
-	if body == &x.body {
-		body = x.body.handOver()
-	}
-	return f.Blocking(func(ctx context.Context) error {
-		x.response.handOver()
-		// A cancel waits for h, which may be stuck on the client.
-		interrupted := make(chan struct{})
-		stop := context.AfterFunc(ctx, func() {
-			defer close(interrupted)
-			x.interruptReads()
-			_ = x.control().SetWriteDeadline(longAgo) // without deadlines, h has only its context
-		})
-		r := r.WithContext(ctx)
-		r.Body = body
-		defer x.removeUploads(r)
-		defer func() {
-			if !stop() {
-				<-interrupted
-				closeAfterReply(x.writer)
-			}
-		}()
-		h.ServeHTTP(x.writer, r)
-		return ctx.Err()
-	})
-}
-
 // interruptReads ends any read of the body, where the writer has deadlines.
 // Otherwise the read ends with the client, or at the server's ReadTimeout.
 func (x *exchange) interruptReads() { _ = x.control().SetReadDeadline(longAgo) }
-
-// errands run I/O that may block on goroutines.
-type errands struct {
-	running  sync.WaitGroup
-	panicked atomic.Pointer[any] // by a middleware's writer or body
-}
-
-var errErrandPanicked = errors.New("brewhttp: the underlying writer or body panicked")
-
-// start calls work on a goroutine, and then done with its error.
-func (e *errands) start(work func() error, done func(error)) {
-	e.running.Go(func() {
-		err := errErrandPanicked
-		defer func() {
-			if v := recover(); v != nil {
-				e.panicked.Store(&v)
-			}
-			done(err)
-		}()
-		err = work()
-	})
-}
-
-// passPanicOn raises an errand's panic where the middleware expects it.
-func (e *errands) passPanicOn() {
-	if v := e.panicked.Load(); v != nil {
-		panic(*v)
-	}
-}

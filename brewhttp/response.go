@@ -172,7 +172,8 @@ func (w *response) EnableFullDuplex() error {
 
 // send passes on what is held, and then calls then, unless that is nil.
 func (w *response) send(then func() error) {
-	if w.await(); w.err != nil {
+	w.await()
+	if w.err != nil {
 		return
 	}
 	commit, closing := !w.committed, false
@@ -270,7 +271,7 @@ func (w *response) finish() {
 		w.frozen = w.header
 	}
 	if err := w.passOn(!w.committed, w.held); errors.Is(err, http.ErrContentLength) {
-		w.x.logger.Error(failureMessage, append(w.x.logArgs(), "err", err)...)
+		w.x.logError(err)
 	}
 	for name, values := range w.header {
 		if w.isTrailer(name) {

@@ -69,7 +69,8 @@ func CancelAnywhere() Option { return func(c *config) { c.plan.Cancel = true } }
 // Resets lets a schedule reset a connection of the in-memory network.
 func Resets() Option { return func(c *config) { c.plan.Faults.Resets = true } }
 
-// Stalls lets a schedule hold a connection's data up for seconds or minutes.
+// Stalls lets a schedule hold a connection's data up for seconds or minutes, or
+// lose a datagram.
 func Stalls() Option { return func(c *config) { c.plan.Faults.Stalls = true } }
 
 // RefusedDials lets a schedule refuse a dial, though somebody is listening.

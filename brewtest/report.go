@@ -62,7 +62,7 @@ func stepTable(events []sim.Event) string {
 		} else if e.Site != "" {
 			text += " at " + e.Site
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", sim.Duration(e.At), e.Lane.Name, text)
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", phrase.Duration(e.At), e.Lane.Name, text)
 	}
 	_ = table.Flush() // a Builder never fails
 	return b.String()

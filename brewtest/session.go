@@ -206,8 +206,10 @@ func (s *session) explain(bad *sim.Result) *finding {
 		"The steps shown are those of the second run.")
 }
 
-const unrepeatable = "under the same schedule the program did something else; " +
-	"look for state kept between runs, map order, random numbers, or plain goroutines that race"
+const (
+	usualSuspects = "look for state kept between runs, map order, random numbers, or plain goroutines that race"
+	unrepeatable  = "under the same schedule the program did something else; " + usualSuspects
+)
 
 func (s *session) causeOf(r *sim.Result) error {
 	if s.newlyFailed() && (r.Err == nil || errors.Is(r.Err, sim.ErrGoexit)) {
@@ -220,8 +222,7 @@ func (s *session) replay(token *sim.Token) *finding {
 	s.plan.Rules = token.Rules
 	r := sim.Run(s.t, s.traced(), sim.Repeat(token.Departures))
 	s.judge(r)
-	const advice = "if the program has changed, as by a fix, drop the token; otherwise look for " +
-		"state kept between runs, map order, random numbers, or plain goroutines that race"
+	const advice = "if the program has changed, as by a fix, drop the token; otherwise " + usualSuspects
 	cause := s.causeOf(r)
 	switch {
 	case cause == nil:

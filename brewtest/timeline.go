@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brew/brew/internal/phrase"
 	"github.com/brew/brew/internal/sim"
 )
 
@@ -103,7 +104,7 @@ func newTimeline(trace *sim.Trace) *timeline {
 		l := lanes[e.Lane]
 		r := row{Row: firstRow + i, Column: l.Column, Class: rowClasses[e.Kind], Text: e.Text, Site: e.Site, Number: e.Number}
 		if i == 0 || e.At != trace.Events[i-1].At {
-			r.Time = sim.Duration(e.At)
+			r.Time = phrase.Duration(e.At)
 		}
 		page.Rows = append(page.Rows, r)
 

@@ -23,7 +23,7 @@ func NewCalls[Q, R any](capacity int, policy WhenFull) *Calls[Q, R] {
 	c := new(Calls[Q, R])
 	c.init("inbox.NewCalls", capacity, policy, callsNames)
 	c.q.UseTickets(func(call *Call[Q, R]) *queue.Ticket { return &call.ticket })
-	c.OnDrop(func(*Call[Q, R]) {})
+	c.OnDrop(func(*Call[Q, R]) {}) // a dropped call must fail even if nobody asks to hear of it
 	return c
 }
 
@@ -69,7 +69,7 @@ func (c *Calls[Q, R]) call(op string, ctx context.Context, q Q) (answer *brew.Fu
 
 func (c *Calls[Q, R]) newCall(op string, ctx context.Context, q Q) *Call[Q, R] {
 	sched.NeedContext(op, ctx)
-	c.q.Names()
+	c.q.NeedInit()
 	return &Call[Q, R]{ticket: queue.Ticket{Context: ctx}, request: q}
 }
 
@@ -133,9 +133,16 @@ func (c *Calls[Q, R]) All(f *brew.Fiber) iter.Seq[*Call[Q, R]] {
 				}
 			})
 		}()
-		for more := true; more; current = nil {
-			if current, more = c.Recv(f); more {
-				more = yield(current)
+		for {
+			call, ok := c.Recv(f)
+			if !ok {
+				return
+			}
+			current = call
+			more := yield(call)
+			current = nil
+			if !more {
+				return
 			}
 		}
 	}

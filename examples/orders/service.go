@@ -28,6 +28,7 @@ const (
 func serve(ctx context.Context, listener net.Listener, s *shop, logger *slog.Logger) error {
 	// The inbox is the one door between net/http's goroutines and the fibers.
 	orders := inbox.NewCalls[order, receipt](maxWaiting, inbox.DropNewest)
+	defer orders.Abort() // however this ends, no caller is left waiting
 
 	mux := http.NewServeMux()
 	mux.Handle("POST /orders", orderHandler(orders))

@@ -27,7 +27,6 @@ type Branch struct {
 	index int32
 	root  int32 // which case of a Select it comes from
 	step  int32 // the combinator that it is part of
-
 }
 
 // A step is one combinator of a sync.

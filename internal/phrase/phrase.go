@@ -1,4 +1,4 @@
-// Package phrase words the parts that the text dump and the debug page share.
+// Package phrase puts numbers, times and positions into words, for dumps and reports.
 package phrase
 
 import (
@@ -6,6 +6,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Number returns n with its thousands set apart.
@@ -48,4 +49,23 @@ func Position(file string, line int) string {
 		return ""
 	}
 	return fmt.Sprintf("%s:%d", path.Join(path.Base(path.Dir(file)), path.Base(file)), line)
+}
+
+// Duration formats d as in prose: "9 ms".
+func Duration(d time.Duration) string {
+	text := d.String()
+	unit := strings.TrimLeft(text, "-.0123456789")
+	if strings.ContainsAny(unit, "0123456789") {
+		return text
+	}
+	return strings.TrimSuffix(text, unit) + " " + unit
+}
+
+// Ordinal returns "1st" for 1.
+func Ordinal(n int) string {
+	suffix := "th"
+	if last := n % 10; n/10%10 != 1 && last >= 1 && last <= 3 {
+		suffix = []string{"st", "nd", "rd"}[last-1]
+	}
+	return strconv.Itoa(n) + suffix
 }

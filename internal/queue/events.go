@@ -17,7 +17,7 @@ func (q *Queue[T]) SendEvent(v T) event.Event[struct{}] {
 
 // RecvEvent returns an event that takes an item.
 func (q *Queue[T]) RecvEvent() event.Event[T] {
-	q.Names()
+	q.NeedInit()
 	return event.Of[T](&q.recvOp)
 }
 
@@ -41,12 +41,12 @@ func (q *Queue[T]) nextResult(c *event.Choice) event.Result[T] {
 
 // Ended returns an event that is ready once the queue has ended.
 func (q *Queue[T]) Ended() event.Event[struct{}] {
-	return event.Of[struct{}](event.Lazily(&q.endOp, q.newEndOp))
+	return event.Of[struct{}](event.Lazily(&q.endedOp, q.newEndOp))
 }
 
 // EndedWith is Ended, with the failure or nil as its value.
 func (q *Queue[T]) EndedWith() event.Event[error] {
-	return event.Of[error](event.Lazily(&q.doneOp, func() *event.Op {
+	return event.Of[error](event.Lazily(&q.endedWithOp, func() *event.Op {
 		return event.Yields(q.newEndOp(), func(*event.Choice) error { return q.Status().Failure })
 	}))
 }

@@ -63,8 +63,8 @@ type Queue[T any] struct {
 	ticketOf func(T) *Ticket      // nil unless items can be withdrawn
 	onDrop   func(v T, why error) // may be nil
 
-	sendOp, recvOp        event.Op
-	nextOp, endOp, doneOp atomic.Pointer[event.Op]
+	sendOp, recvOp               event.Op
+	nextOp, endedOp, endedWithOp atomic.Pointer[event.Op]
 }
 
 // Init readies a zero Queue.
@@ -77,10 +77,15 @@ func (q *Queue[T]) Init(capacity int, names *Names) {
 
 // Names returns the names of the queue's waits. It panics on a zero Queue.
 func (q *Queue[T]) Names() *Names {
+	q.NeedInit()
+	return q.names
+}
+
+// NeedInit panics on a zero Queue.
+func (q *Queue[T]) NeedInit() {
 	if q.names == nil {
 		panicZero()
 	}
-	return q.names
 }
 
 //go:noinline

@@ -36,7 +36,7 @@ func (q *Queue[T]) Post(v *T, whenFull WhenFull, from *sched.Worker) error {
 	if !ok && whenFull == Refuse {
 		q.dropped++
 		q.mu.Unlock()
-		q.Names()
+		q.NeedInit()
 		return ErrFull
 	}
 	if ticket != nil {

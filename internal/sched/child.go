@@ -84,7 +84,7 @@ func (f *Fiber) Spawn(body Body, opts Options) {
 }
 
 func (s *Scope) spawn(body Body, params *Binding, opts Options) *Fiber {
-	child := s.fiber.worker.NewFiber()
+	child := s.fiber.worker.newFiber()
 	s.start(&s.children, child, nil, body, params, opts)
 	child.anonymous = true
 	return child

@@ -3,7 +3,6 @@ package sched
 import (
 	"errors"
 	"math/rand/v2"
-	"reflect"
 	"runtime"
 	"time"
 )
@@ -128,9 +127,6 @@ func (w *Worker) Land(m Mail) {
 // HasMail reports whether anything is in the mailbox of w.
 func (w *Worker) HasMail() bool { return w.alerts.Load()&alertMail != 0 }
 
-// Now returns the time since the run began.
-func (w *Worker) Now() time.Duration { return time.Duration(w.now()) }
-
 // Index returns how many workers of the run were started before w.
 func (w *Worker) Index() int { return w.index }
 
@@ -146,14 +142,9 @@ func (w *Worker) ReserveStacks(n int) {
 
 // IsWorkerFrame reports whether a frame is the foot of one of a worker's stacks.
 func IsWorkerFrame(frame runtime.Frame) bool {
-	is := func(method any) bool {
-		return frame.Function == runtime.FuncForPC(reflect.ValueOf(method).Pointer()).Name()
-	}
+	is := func(method any) bool { return frame.Function == frameAt(addressOf(method)).Function }
 	return is((*strand).main) || is((*Worker).serve)
 }
-
-// Bubble names the testing/synctest bubble of the calling goroutine.
-func Bubble() string { return currentBubble() }
 
 // Canceled reports whether f has ended cancelled.
 func (f *Fiber) Canceled() bool { return f.state == canceled }

@@ -2,8 +2,6 @@ package sched
 
 import (
 	"path"
-	"reflect"
-	"runtime"
 	"strings"
 )
 
@@ -57,8 +55,8 @@ type record struct {
 // retired is the record of every fiber whose own has been reused.
 var retired = record{state: succeeded}
 
-// NewFiber returns a zero Fiber.
-func (w *Worker) NewFiber() *Fiber {
+// newFiber returns a zero Fiber.
+func (w *Worker) newFiber() *Fiber {
 	if len(w.fibers) == 0 {
 		w.fibers = make([]Fiber, 64)
 	}
@@ -110,11 +108,10 @@ func (f *Fiber) Body() Body { return f.body }
 
 // Name returns the name that f was given, or else that of its function.
 func (f *Fiber) Name() string {
-	if f.extra != nil && f.extra.name != "" {
+	if f.Named() {
 		return f.extra.name
 	}
-	fn := runtime.FuncForPC(reflect.ValueOf(f.body.Func()).Pointer())
-	return funcName(fn.Name())
+	return funcName(frameAt(f.entry()).Function)
 }
 
 // funcName shortens the runtime's name of a function or method value.

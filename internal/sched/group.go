@@ -68,7 +68,7 @@ func (g *Group) Start(room *Record, body Body, opts Options) {
 	if !opts.Daemon {
 		g.active++
 	}
-	s.start(&g.members, s.fiber.worker.NewFiber(), room, body, g.params, opts)
+	s.start(&g.members, s.fiber.worker.newFiber(), room, body, g.params, opts)
 }
 
 // findStep returns the index that g has, or would have, in the steps of its scope.

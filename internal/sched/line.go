@@ -89,7 +89,7 @@ func (l *Link) claim(from *Worker) bool {
 		// leaves a fiber alone once it has been woken.
 		return w.turn.Load() == l.ticket
 	}
-	if w.outside != nil && w.outside.ctx.Err() != nil || w.Watching && w.Subject.(Overtaker).Overtaken() {
+	if w.outside != nil && w.outside.ctx.Err() != nil || w.Watching && w.Subject.(overtaker).Overtaken() {
 		return false
 	}
 	if !w.claim(l.ticket) {

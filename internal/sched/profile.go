@@ -200,7 +200,7 @@ func parseStack(addresses string) sampledStack {
 		pc, _ := strconv.ParseUint(address, 0, 64)
 		pcs = append(pcs, uintptr(pc))
 	}
-	frames := slices.Collect(Frames(pcs))
+	frames := slices.Collect(framesOf(pcs))
 	return sampledStack{classify(frames), newSite(0, frames)}
 }
 
@@ -212,7 +212,7 @@ func classify(frames []runtime.Frame) stackKind {
 	)
 	for _, frame := range frames {
 		switch name := frame.Function; {
-		case switched && (isUsers(frame) || strings.HasPrefix(name, scopeMethod)):
+		case switched && (isApplication(frame) || strings.HasPrefix(name, scopeMethod)):
 			return suspended
 		case name == strandMain && foreign:
 			return holding
@@ -220,7 +220,7 @@ func classify(frames []runtime.Frame) stackKind {
 			return noFiber
 		case name == workerNext, strings.HasPrefix(name, stackSwitch):
 			switched = !foreign
-		case isUsers(frame), strings.HasPrefix(name, "log/slog."): // a log can block between turns too
+		case isApplication(frame), strings.HasPrefix(name, "log/slog."): // a log can block between turns too
 			foreign = true
 		}
 	}

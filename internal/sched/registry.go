@@ -73,7 +73,7 @@ func (w *Worker) unregister() {
 // reachableProbes returns the probes of the workers that the caller may wake,
 // oldest first, and the counters of all that ended before that instant.
 func reachableProbes() (probes []*probe, ended Counters) {
-	bubble := currentBubble()
+	bubble := Bubble()
 	registry.mu.Lock()
 	probes = slices.Clone(registry.probes)
 	if bubble == "" {
@@ -86,9 +86,9 @@ func reachableProbes() (probes []*probe, ended Counters) {
 	return probes, ended
 }
 
-// currentBubble names the testing/synctest bubble of the calling goroutine, or
+// Bubble names the testing/synctest bubble of the calling goroutine, or
 // is empty outside one. Waking a goroutine from outside its bubble is fatal.
-func currentBubble() string {
+func Bubble() string {
 	if now := time.Now(); now != now.Round(0) { // a bubble's clock has no monotonic reading
 		return ""
 	}

@@ -36,7 +36,7 @@ type run struct {
 func Run(ctx context.Context, main Body, config Config) error {
 	r := &run{Config: config, epoch: time.Now(), live: map[*Worker]struct{}{}}
 	if config.Driver == nil {
-		r.bubble = currentBubble()
+		r.bubble = Bubble()
 	}
 	w := r.newWorker(&environment{values: context.Background()}, ctx)
 	w.root.body = main

@@ -5,8 +5,10 @@ import (
 	"time"
 )
 
-// keptScopes is the depth to which a strand keeps closed scopes for reuse.
-const keptScopes = 16
+const (
+	keptScopes = 16 // the depth to which a strand keeps closed scopes for reuse
+	keptSteps  = 16 // the room for steps that such a scope keeps
+)
 
 // A Scope is a fiber's body or a region within it. It owns children, groups and
 // cleanups, and is what a cancel is aimed at.
@@ -145,7 +147,7 @@ func (s *Scope) close() {
 	if s.exiting {
 		s.exiting, s.unwinding, s.cutShort = false, false, false
 		s.stopCause, s.leavingFor = nil, nil
-		if cap(s.steps) > keptScopes {
+		if cap(s.steps) > keptSteps {
 			s.steps = nil
 		}
 	}

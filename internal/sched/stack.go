@@ -5,11 +5,8 @@ package sched
 // only by reading the stack.
 
 import (
-	"iter"
-	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 )
 
 // Where runtime.gopanic and runtime.Goexit call a deferred function.
@@ -39,8 +36,6 @@ func noteCaller(site *uintptr) error {
 	*site = pc[0]
 	return nil
 }
-
-var modulePath = strings.TrimSuffix(reflect.TypeFor[Fiber]().PkgPath(), "/internal/sched")
 
 var (
 	nestName    = modulePath + "/internal/sched.(*Scope).run"
@@ -140,55 +135,10 @@ func scopesInDeferredCall(pcs []uintptr) (scopes int32, deferred bool) {
 	if end < 0 {
 		return 0, false
 	}
-	for frame := range Frames(pcs[:end]) {
+	for frame := range framesOf(pcs[:end]) {
 		if frame.Function == nestName {
 			scopes++
 		}
 	}
 	return scopes, true
-}
-
-// Frames yields the frames of a stack from runtime.Callers.
-func Frames(pcs []uintptr) iter.Seq[runtime.Frame] {
-	return func(yield func(runtime.Frame) bool) {
-		frames := runtime.CallersFrames(pcs)
-		for more := len(pcs) > 0; more; {
-			var frame runtime.Frame
-			frame, more = frames.Next()
-			if !yield(frame) {
-				return
-			}
-		}
-	}
-}
-
-// IsUserFrame reports whether a frame belongs neither to brew nor to Go's
-// runtime.
-func IsUserFrame(frame runtime.Frame) bool {
-	for _, prefix := range []string{"runtime.", "internal/runtime/", "iter."} {
-		if strings.HasPrefix(frame.Function, prefix) {
-			return false
-		}
-	}
-	rest, ours := strings.CutPrefix(frame.Function, modulePath)
-	if !ours || strings.HasSuffix(frame.File, "_test.go") {
-		return true
-	}
-	for _, prefix := range []string{".", "/internal/", "/inbox.", "/brewnet.", "/brewhttp.", "/brewtest."} {
-		if strings.HasPrefix(rest, prefix) {
-			return false
-		}
-	}
-	return true
-}
-
-// UserFrame returns the innermost frame of a stack that is the user's, or the
-// zero frame.
-func UserFrame(pcs []uintptr) runtime.Frame {
-	for frame := range Frames(pcs) {
-		if IsUserFrame(frame) {
-			return frame
-		}
-	}
-	return runtime.Frame{}
 }

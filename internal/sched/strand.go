@@ -124,7 +124,7 @@ func (st *strand) begin(f *Fiber) {
 	st.scope = s
 
 	// Labels stay on a stack, so every fiber sets its own.
-	if f.extra != nil && f.extra.name != "" {
+	if f.Named() {
 		pprof.SetGoroutineLabels(w.labelsFor(f.extra.name))
 	} else {
 		pprof.SetGoroutineLabels(w.labels)

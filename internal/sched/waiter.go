@@ -29,7 +29,7 @@ type Waiter struct {
 	spares  int32
 
 	// Watching says that the wait also watches a context, and that Subject is an
-	// Overtaker.
+	// overtaker.
 	Watching bool
 
 	// Subject is what the wait is for, where its name does not say enough: a
@@ -45,8 +45,8 @@ type Held interface {
 	Holder() *Fiber
 }
 
-// An Overtaker is a [Waiter.Subject] whose wait may be as good as won already.
-type Overtaker interface {
+// An overtaker is a [Waiter.Subject] whose wait may be as good as won already.
+type overtaker interface {
 	Overtaken() bool
 }
 
@@ -120,8 +120,9 @@ func (w *Waiter) Withdraw() bool { return w.claim(w.begun) }
 
 func (w *Waiter) claim(ticket uint32) bool { return w.turn.CompareAndSwap(ticket, ticket+1) }
 
-// Wake resumes a claimed waiter. The caller holds no lock, and is running on
-// the worker from, or passes nil if it cannot tell.
+// Wake resumes a claimed waiter. The caller is running on the worker from, or
+// passes nil if it cannot tell. It may hold a lock only if w is a fiber's, since
+// waking a callback runs it.
 func (w *Waiter) Wake(from *Worker) {
 	if w.worker == from && from != nil {
 		w.strand.resume()

@@ -105,10 +105,8 @@ func (n *note) describe(f *Fiber) {
 	if status.Thread != nil {
 		n.Thread = status.Thread.id
 	}
-	if len(status.WaitsFor) == 1 {
-		if _, isLock := f.Waiter().Subject.(Held); isLock {
-			n.holder = status.WaitsFor[0]
-		}
+	if len(status.WaitsFor) == 1 && f.WaitsForLock() {
+		n.holder = status.WaitsFor[0]
 	}
 }
 
@@ -123,7 +121,7 @@ func resolve(walks []*walk) [][]Sighting {
 		}
 		sites := make([]*Site, len(t.traces))
 		for j, trace := range t.traces {
-			sites[j] = newSite(trace.entry, slices.Collect(Frames(trace.pcs)))
+			sites[j] = newSite(trace.entry, slices.Collect(framesOf(trace.pcs)))
 		}
 		all[i] = make([]Sighting, len(t.notes))
 		for j, n := range t.notes {

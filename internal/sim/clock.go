@@ -84,7 +84,8 @@ func (s *simulation) idle() bool {
 			return true
 		}
 		wait -= stretch
-		if slow++; realTime()-began < slowStretch {
+		slow++
+		if realTime()-began < slowStretch {
 			slow = 0
 		}
 	}

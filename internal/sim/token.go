@@ -1,19 +1,8 @@
 package sim
 
-// A token is "brew", its version in decimal, "-", and then these bytes in
-// unpadded lower-case base 32 (RFC 4648). Version 1:
-//
-//	4 bytes  Subject, big-endian
-//	4 bytes  Fingerprint, big-endian
-//	uvarint  flags: 1 AnyOrder, 2 Cancel, 4 Resets, 8 Stalls, 16 Refusals
-//	uvarint  MaxSteps, or 0 for the default
-//	for each departure, in order:
-//	  uvarint  Index*8 + Kind
-//	  uvarint  Choice
-//	2 bytes  the low half of the CRC-32 (IEEE) of all the above, big-endian
-//
-// Anything that changes the meaning of those, such as the table of delays or the
-// order of the line, needs a new version.
+// docs/testing.md gives the layout of a token. Anything that changes the meaning
+// of its bytes, such as the table of delays or the order of the line, needs a new
+// version.
 
 import (
 	"encoding/base32"

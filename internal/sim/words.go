@@ -5,10 +5,9 @@ package sim
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
+	"github.com/brew/brew/internal/phrase"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -24,7 +23,7 @@ func (tr *tracer) overtook(chosen, usual *actor) {
 }
 
 func (tr *tracer) delayed(a *actor, delay time.Duration) {
-	tr.depart(a.words.fiber, "%s %s %s late", a.words.noun, a.words.verb, Duration(delay))
+	tr.depart(a.words.fiber, "%s %s %s late", a.words.noun, a.words.verb, phrase.Duration(delay))
 }
 
 func (tr *tracer) jumpedQueue(f, head *sched.Fiber) {
@@ -32,7 +31,7 @@ func (tr *tracer) jumpedQueue(f, head *sched.Fiber) {
 }
 
 func (tr *tracer) chose(w *worker, branch, n int) {
-	tr.depart(w.doing.fiber, "%s took the %s of its %d ready branches", w.doing, ordinal(branch+1), n)
+	tr.depart(w.doing.fiber, "%s took the %s of its %d ready branches", w.doing, phrase.Ordinal(branch+1), n)
 }
 
 func (tr *tracer) canceled(w *worker) {
@@ -50,7 +49,7 @@ func (tr *tracer) armed(w *worker, t sched.Timer) {
 	} else if w.doing.op == "Sleep" {
 		noun, verb = "sleep", "woke"
 	}
-	tr.timers[t] = words{w.doing.fiber, fmt.Sprintf("the %s %s%s", Duration(t.Due()-tr.s.now), noun, at(w.doing.site)), verb}
+	tr.timers[t] = words{w.doing.fiber, fmt.Sprintf("the %s %s%s", phrase.Duration(t.Due()-tr.s.now), noun, at(w.doing.site)), verb}
 }
 
 func (tr *tracer) depart(f *sched.Fiber, format string, args ...any) {
@@ -78,22 +77,4 @@ func (tr *tracer) describeMail(l letter) words {
 		return words{fiber: f, noun: "the return of " + tr.name(f) + "'s Blocking function"}
 	}
 	return words{l.to.Root(), "the end of a context", "was noticed"}
-}
-
-// Duration formats d as in prose: "9 ms".
-func Duration(d time.Duration) string {
-	text := d.String()
-	unit := strings.TrimLeft(text, "-.0123456789")
-	if strings.ContainsAny(unit, "0123456789") {
-		return text
-	}
-	return strings.TrimSuffix(text, unit) + " " + unit
-}
-
-func ordinal(n int) string {
-	suffix := "th"
-	if last := n % 10; n/10%10 != 1 && last >= 1 && last <= 3 {
-		suffix = []string{"st", "nd", "rd"}[last-1]
-	}
-	return strconv.Itoa(n) + suffix
 }

@@ -153,7 +153,8 @@ func (s *simulation) Pick(f *sched.Fiber, n int) int {
 
 // Armed implements [sched.Driver].
 func (s *simulation) Armed(core *sched.Worker, t sched.Timer) {
-	if w := s.enter(core); s.tracing() {
+	w := s.enter(core)
+	if s.tracing() {
 		s.tracer.armed(w, t)
 	}
 }
@@ -229,9 +230,11 @@ func (w *worker) hand() {
 }
 
 func (s *simulation) await(w *worker) {
-	for <-w.baton; w.errand != nil; <-w.baton {
+	<-w.baton
+	for w.errand != nil {
 		w.errand()
 		w.errand = nil
+		<-w.baton
 	}
 	s.holder.Store(w)
 	if s.dying {

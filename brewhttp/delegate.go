@@ -1,0 +1,56 @@
+package brewhttp
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/brew/brew"
+	"github.com/brew/brew/internal/sched"
+)
+
+// Delegate lets an ordinary handler that may block, such as a file server or a
+// reverse proxy, answer the request. It runs h through [brew.Blocking], with
+// net/http's own writer and body.
+//
+// Pass the writer that the [HandlerFunc] was given, and its request or a copy,
+// before writing the response or reading the body. Headers already set are kept.
+func Delegate(f *brew.Fiber, w http.ResponseWriter, r *http.Request, h http.Handler) error {
+	sched.NeedFunc("Delegate", h != nil)
+	response, ok := w.(*response)
+	if !ok {
+		panic(sched.Misuse("Delegate was given a %T; pass the writer that the HandlerFunc was given", w))
+	}
+	return response.x.delegate(f, r, h)
+}
+
+func (x *exchange) delegate(f *brew.Fiber, r *http.Request, h http.Handler) error {
+	if x.response.status != 0 || x.body.touched {
+		panic(sched.Misuse("Delegate was called after the response or the body had been used; call it first"))
+	}
+	x.response.await() // an interim response may be on its way
+	body := r.Body
+	if body == &x.body {
+		body = x.body.handOver()
+	}
+	return f.Blocking(func(ctx context.Context) error {
+		x.response.handOver()
+		// A cancel waits for h, which may be stuck on the client.
+		interrupted := make(chan struct{})
+		stop := context.AfterFunc(ctx, func() {
+			defer close(interrupted)
+			x.interruptReads()
+			_ = x.control().SetWriteDeadline(longAgo) // without deadlines, h has only its context
+		})
+		r := r.WithContext(ctx)
+		r.Body = body
+		defer x.removeUploads(r)
+		defer func() {
+			if !stop() {
+				<-interrupted
+				closeAfterReply(x.writer)
+			}
+		}()
+		h.ServeHTTP(x.writer, r)
+		return ctx.Err()
+	})
+}
