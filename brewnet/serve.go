@@ -120,7 +120,7 @@ func (h *handler) end(f *sched.Fiber) {
 }
 
 func (h *handler) report(f *brew.Fiber, err error) {
-	if err != nil && (f.Cause() == nil || !sched.OnlyCanceled(err)) {
+	if err != nil && !core(f).OnlyItsCancel(err) {
 		core(f).LogFailure("brewnet: handler failed", err, "remote", h.conn.RemoteAddr())
 	}
 }

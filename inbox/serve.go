@@ -78,7 +78,7 @@ func (h *handler[Q, R]) Run(core *sched.Fiber) error {
 	})
 	if p, ok := err.(*brew.PanicError); ok { //nolint:errorlint // Contained does not wrap it
 		core.LogFailure("inbox: handler panicked", p)
-	} else if err != nil && f.Cause() != nil && sched.OnlyCanceled(err) {
+	} else if err != nil && core.OnlyItsCancel(err) {
 		err = ErrClosed
 	}
 	return nil

@@ -78,7 +78,7 @@ func serveOnBrew(t trial, listening chan<- int, handle func(*brew.Fiber, *brewne
 		for range t.Cores {
 			f.Go(func(f *brew.Fiber) error { return listener.Serve(f, t.Conns, handle) }, brew.Thread())
 		}
-		listening <- portOf(listener.Addr())
+		listening <- portOf(listener.Addr()) //brewvet:ignore the listener is served by other workers
 		return nil
 	})
 }

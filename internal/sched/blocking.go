@@ -85,7 +85,7 @@ func (f *Fiber) unwindIfContextEnded(ctx context.Context, err error) {
 	if st.target = st.reachable(); st.target == nil {
 		return
 	}
-	if !OnlyCanceled(err) && !EndedBy(ctx, err) {
+	if !onlyCanceled(err) && !EndedBy(ctx, err) {
 		f.log("brew: Blocking function failed while being cancelled", "err", err)
 	}
 	f.Unwind()

@@ -11,6 +11,7 @@ package sched
 //     about to be left and panics. Each scope recovers, exits and passes it on.
 
 import (
+	"context"
 	"errors"
 	"runtime"
 )
@@ -212,6 +213,12 @@ func (f *Fiber) Cause() error {
 	f.Enter("Cause")
 	f.CatchUp()
 	return f.strand.cause()
+}
+
+// OnlyItsCancel reports whether f is being cancelled and err says nothing but that.
+func (f *Fiber) OnlyItsCancel(err error) bool {
+	cause := f.Cause()
+	return cause != nil && everyBranch(err, func(e error) bool { return is(e, context.Canceled) || is(e, cause) })
 }
 
 func (st *strand) cause() error {

@@ -168,8 +168,8 @@ func asPanic(err error) (*PanicError, bool) {
 	return p, ok
 }
 
-// OnlyCanceled reports whether err says nothing but that work was cancelled.
-func OnlyCanceled(err error) bool {
+// onlyCanceled reports whether err says nothing but that work was cancelled.
+func onlyCanceled(err error) bool {
 	return everyBranch(err, func(e error) bool { return is(e, context.Canceled) })
 }
 

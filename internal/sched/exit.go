@@ -76,7 +76,7 @@ func (s *Scope) exit(err error) {
 }
 
 func (s *Scope) noteError(err error) {
-	canceled := OnlyCanceled(err)
+	canceled := onlyCanceled(err)
 	if canceled {
 		s.catchUp()
 	}

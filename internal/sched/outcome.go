@@ -98,7 +98,7 @@ func (s *Scope) takeFailures() (panics []*PanicError, errs []error) {
 
 // handOver gives the failures of s to the scope outside it.
 func (s *Scope) handOver() {
-	if s.extra != nil && OnlyCanceled(s.extra.ownErr) {
+	if s.extra != nil && onlyCanceled(s.extra.ownErr) {
 		s.extra.ownErr = nil
 	}
 	panics, errs := s.takeFailures()
