@@ -51,6 +51,7 @@ type Choice struct {
 	steps    []step
 	locks    []*sync.Mutex
 	ready    []int32
+	trial    Branch        // stands for a case that has not been added
 	stops    []func() bool // of reminders, and of contexts being watched
 	watched  []context.Context
 	step     int32 // the combinator being expanded

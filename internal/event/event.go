@@ -11,6 +11,7 @@ package event
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/brew/brew/internal/sched"
 )
@@ -32,7 +33,8 @@ type Source interface {
 // lives on the heap and is shared by every Event for that operation.
 type Op struct {
 	self   *Op
-	lock   *sync.Mutex // nil if the source needs none
+	lock   *sync.Mutex  // nil if the source needs none
+	hint   *atomic.Bool // see [Op.Hint]; may be nil
 	source Source
 	expand func(*Choice) // set in place of source: adds the events it combines
 	value  any           // a func(*Choice) T; nil if the winning node holds the value
@@ -112,11 +114,7 @@ func Sync[T any](f *sched.Fiber, e Event[T]) T {
 func Select(f *sched.Fiber, cases []Case) int {
 	f.Checkpoint("Select")
 	c := begin(f.Waiter())
-	for i := range cases {
-		c.root = int32(i)
-		c.add(&cases[i].operation)
-	}
-	if !c.try(true) {
+	if !c.shortcut(cases) && !c.tryAll(cases) {
 		door := f.Leave("Select")
 		door.Pull()
 		door.Push()
@@ -126,6 +124,15 @@ func Select(f *sched.Fiber, cases []Case) int {
 	cases[winner].deliver(c)
 	c.end()
 	return winner
+}
+
+// tryAll is [Choice.try] for the cases of a Select.
+func (c *Choice) tryAll(cases []Case) bool {
+	for i := range cases {
+		c.root = int32(i)
+		c.add(&cases[i].operation)
+	}
+	return c.try(true)
 }
 
 // SyncContext blocks a goroutine until e commits or ctx ends.

@@ -109,7 +109,9 @@ func (g *Gate) Opened() Event[struct{}] {
 	return Of[struct{}](Lazily(&g.op, func() *Op { return g.newOp("Gate.Opened") }))
 }
 
-func (g *Gate) newOp(name string) *Op { return new(Op).Init(name, &g.mu, (*gateSource)(g)) }
+func (g *Gate) newOp(name string) *Op {
+	return new(Op).Init(name, &g.mu, (*gateSource)(g)).Hint(&g.open)
+}
 
 // Lazily returns the Op in slot, which it fills on first use. Two made at once
 // are alike, so either will do.

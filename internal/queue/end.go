@@ -24,6 +24,7 @@ func (q *Queue[T]) CloseAndRefuse(last ...T) {
 	for i := range last {
 		if receiver, ok := q.put(&last[i], nil); !ok {
 			*q.ring.add() = last[i]
+			q.hintItem()
 		} else if receiver != nil {
 			wake.Add(receiver)
 		}

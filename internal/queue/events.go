@@ -24,7 +24,7 @@ func (q *Queue[T]) RecvEvent() event.Event[T] {
 // NextEvent returns an event that takes an item, or tells of the end.
 func (q *Queue[T]) NextEvent() event.Event[event.Result[T]] {
 	return event.Of[event.Result[T]](event.Lazily(&q.nextOp, func() *event.Op {
-		op := new(event.Op).Init(q.Names().NextEvent, &q.mu, (*nextSource[T])(q))
+		op := new(event.Op).Init(q.Names().NextEvent, &q.mu, (*nextSource[T])(q)).Hint(&q.mayNext)
 		return event.Yields(op, q.nextResult)
 	}))
 }
@@ -52,7 +52,7 @@ func (q *Queue[T]) EndedWith() event.Event[error] {
 }
 
 func (q *Queue[T]) newEndOp() *event.Op {
-	return new(event.Op).Init(q.Names().Closed, &q.mu, (*endSource[T])(q))
+	return new(event.Op).Init(q.Names().Closed, &q.mu, (*endSource[T])(q)).Hint(&q.mayHaveEnded)
 }
 
 type sendSource[T any] Queue[T]
@@ -74,6 +74,7 @@ func (s *sendSource[T]) Enqueue(c *event.Choice, b *event.Branch) {
 	if !s.closed {
 		b.Link.Quiet = true
 		c.Join(b, &s.senders, b.Link)
+		(*Queue[T])(s).hintItem()
 	}
 }
 

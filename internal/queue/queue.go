@@ -59,6 +59,9 @@ type Queue[T any] struct {
 	watchers  sched.Line // for the end
 	failure   error
 
+	// Hints for [event.Op.Hint].
+	mayRecv, mayNext, mayHaveEnded atomic.Bool
+
 	names    *Names
 	ticketOf func(T) *Ticket      // nil unless items can be withdrawn
 	onDrop   func(v T, why error) // may be nil
@@ -72,7 +75,7 @@ func (q *Queue[T]) Init(capacity int, names *Names) {
 	q.capacity = capacity
 	q.names = names
 	q.sendOp.Init(names.SendEvent, &q.mu, (*sendSource[T])(q))
-	q.recvOp.Init(names.RecvEvent, &q.mu, (*recvSource[T])(q))
+	q.recvOp.Init(names.RecvEvent, &q.mu, (*recvSource[T])(q)).Hint(&q.mayRecv)
 }
 
 // Names returns the names of the queue's waits. It panics on a zero Queue.
@@ -135,7 +138,14 @@ func (q *Queue[T]) put(v *T, from *sched.Worker) (receiver *sched.Waiter, ok boo
 	}
 	*q.ring.add() = *v
 	q.accepted++
+	q.hintItem()
 	return nil, true
+}
+
+// hintItem follows whatever may give an empty queue an item or a waiting sender.
+func (q *Queue[T]) hintItem() {
+	event.Raise(&q.mayRecv)
+	event.Raise(&q.mayNext)
 }
 
 // take moves the next item to *dst, if there is one. If it reports false but has
@@ -179,6 +189,8 @@ func (q *Queue[T]) admit(dst *T, from *sched.Worker, wake *sched.Wakeups) bool {
 // announceEnd wakes those who wait for the end, if it has come.
 func (q *Queue[T]) announceEnd(from *sched.Worker, wake *sched.Wakeups) {
 	if q.ended() {
+		event.Raise(&q.mayNext)
+		event.Raise(&q.mayHaveEnded)
 		q.receivers.ClaimAll(from, wake)
 		q.watchers.ClaimAll(from, wake)
 	}

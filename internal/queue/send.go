@@ -97,12 +97,12 @@ func (q *Queue[T]) offer(v *T, from *sched.Worker) (done, sent bool) {
 	return true, true
 }
 
-// joinSenders follows an offer that was not done.
+// joinSenders follows an offer that was not done. It keeps the lock.
 func (q *Queue[T]) joinSenders(w *sched.Waiter, v *T) *sched.Node[T] {
 	n := sched.NewNode[T](w)
 	n.Value = *v
 	q.senders.Push(&n.Link)
-	q.mu.Unlock()
+	q.hintItem()
 	return n
 }
 
@@ -123,6 +123,7 @@ func (q *Queue[T]) Send(f *sched.Fiber, v *T) bool {
 		return sent
 	}
 	n := q.joinSenders(f.Waiter(), v)
+	q.mu.Unlock()
 	door := f.Leave(name)
 	door.Pull()
 	door.Push()
@@ -146,6 +147,7 @@ func (q *Queue[T]) SendContext(ctx context.Context, v *T) error {
 	defer w.Release()
 	w.Prepare()
 	n := q.joinSenders(w, v)
+	q.mu.Unlock()
 	if !w.Block() {
 		q.senders.Withdraw(&q.mu, &n.Link)
 		return sched.ContextError(ctx)
@@ -174,9 +176,7 @@ func (q *Queue[T]) SendAsync(ctx context.Context, v T) *event.Future[struct{}] {
 		stop()
 		result.Resolve(nil, struct{}{}, SendError(n.OK))
 	})
-	n = sched.NewNode[T](w)
-	n.Value = v
-	q.senders.Push(&n.Link)
+	n = q.joinSenders(w, &v)
 	stop = context.AfterFunc(ctx, func() {
 		if w.Withdraw() {
 			q.senders.Withdraw(&q.mu, &n.Link)
