@@ -73,7 +73,7 @@ func newPanicError(v any) *PanicError {
 		return p
 	}
 	var buffer [64]uintptr
-	site := userFrame(panicking(buffer[:]))
+	site := blamedFrame(panicking(buffer[:]))
 	return &PanicError{Value: v, File: site.File, Line: site.Line, Stack: panicStack(), logged: new(atomic.Int64)}
 }
 

@@ -55,21 +55,24 @@ func newSite(entry uintptr, frames []runtime.Frame) *Site {
 		site.File, site.Line = function.File, function.Line
 	}
 	if at > 0 {
-		site.Call = callName(frames[at-1].Function)
+		site.Call = callName(frames[at-1])
 	}
 	for _, frame := range frames {
-		if !isOurs(frame) && !strings.HasPrefix(frame.Function, "internal/") && len(site.Stack) < maxShownFrames {
+		if IsUserFrame(frame) && !strings.HasPrefix(frame.Function, "internal/") && len(site.Stack) < maxShownFrames {
 			site.Stack = append(site.Stack, Frame{frame.Function, frame.File, frame.Line})
 		}
 	}
 	return site
 }
 
-var callNoise = strings.NewReplacer("(*", "", ")", "", "[...]", "")
+var callNoise = strings.NewReplacer("inbox.(*receiver", "inbox", "(*", "", ")", "", "[...]", "")
 
 // callName gives a function as its caller would know it.
-func callName(function string) string {
+func callName(frame runtime.Frame) string {
+	function := frame.Function
 	switch {
+	case isLibraryFile(frame.File) && strings.Contains(function, ".All."):
+		return "All" // an iterator, whose name depends on where it was inlined
 	case strings.HasPrefix(function, "runtime.chanrecv"):
 		return "channel receive"
 	case strings.HasPrefix(function, "runtime.chansend"):
