@@ -252,17 +252,20 @@ func TestGoFailureIsLoggedAtOnceIfTheBodyCannotBeInterrupted(t *testing.T) {
 }
 
 func TestCanceledChildIsSilentOnlyIfItSaysNothingElse(t *testing.T) {
+	ended, end := context.WithCancelCause(t.Context())
+	end(errB)
 	cases := map[string]struct {
 		result error
 		silent bool
 	}{
-		"context.Canceled":      {context.Canceled, true},
-		"ErrCanceled":           {brew.ErrCanceled, true},
-		"wrapped":               {fmt.Errorf("query: %w", context.Canceled), true},
-		"in every branch":       {errors.Join(context.Canceled, fmt.Errorf("query: %w", brew.ErrCanceled)), true},
-		"in one branch":         {errors.Join(context.Canceled, errA), false},
-		"in one wrapped branch": {fmt.Errorf("query: %w", errors.Join(errA, context.Canceled)), false},
-		"another error":         {errA, false},
+		"context.Canceled":       {context.Canceled, true},
+		"ErrCanceled":            {brew.ErrCanceled, true},
+		"wrapped":                {fmt.Errorf("query: %w", context.Canceled), true},
+		"a context with a cause": {new(brew.Gate).WaitContext(ended), true},
+		"in every branch":        {errors.Join(context.Canceled, fmt.Errorf("query: %w", brew.ErrCanceled)), true},
+		"in one branch":          {errors.Join(context.Canceled, errA), false},
+		"in one wrapped branch":  {fmt.Errorf("query: %w", errors.Join(errA, context.Canceled)), false},
+		"another error":          {errA, false},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -81,8 +81,16 @@ func ContextError(ctx context.Context) error {
 	if errors.Is(err, cause) {
 		return err
 	}
-	return fmt.Errorf("%w: %w", err, cause)
+	return &contextError{err, cause}
 }
+
+// contextError is the error of a context, with its cause. It matches that error
+// itself, lest it be taken for a cancel joined to a failure.
+type contextError struct{ err, cause error }
+
+func (e *contextError) Error() string        { return fmt.Sprintf("%v: %v", e.err, e.cause) }
+func (e *contextError) Is(target error) bool { return errors.Is(e.err, target) }
+func (e *contextError) Unwrap() []error      { return []error{e.err, e.cause} }
 
 // EndedBy reports whether err says nothing but that ctx has ended.
 func EndedBy(ctx context.Context, err error) bool {
