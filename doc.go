@@ -55,6 +55,7 @@
 // # Limits
 //
 // A fiber must not park while it holds a [sync.Mutex], which another fiber of
-// its worker may need, nor after [runtime.LockOSThread], which Go treats as a
+// its worker may need. Nor may it use brew after [runtime.LockOSThread]: even a
+// call that does not park may visit another stack, which Go then treats as a
 // fatal error. The brewvet command finds these mistakes, and blocking calls.
 package brew
