@@ -71,7 +71,6 @@ func (c *Chan[T]) NextEvent() Event[Result[T]] { return Event[Result[T]](c.q.Nex
 // again does nothing.
 func (c *Chan[T]) Close() {
 	if c.unfollow != nil {
-		c.q.AdmitSenders() // the item that was read ahead
 		c.unfollow()
 	}
 	c.q.CloseAndRefuse()
@@ -90,8 +89,13 @@ func FromChan[T any](f *Fiber, ch <-chan T) *Chan[T] {
 	f.core().Enter("FromChan")
 	c := NewChan[T](0)
 	ctx, stop := context.WithCancel(context.Background())
-	c.unfollow = stop
 	stopped := new(event.Gate)
+	c.unfollow = func() {
+		stop()
+		// The follower waits for nothing now, and may hold an item that has to
+		// come before the end.
+		<-stopped.Done()
+	}
 	f.Defer(func() {
 		stop()
 		stopped.Wait(f.core(), "FromChan")

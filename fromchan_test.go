@@ -86,3 +86,15 @@ func TestFromChanStopsFollowingOnceItsChanIsClosed(t *testing.T) {
 		testkit.Ready(t, c.Closed(), struct{}{})
 	})
 }
+
+func TestFromChanGivesNoItemAfterTheEndOfItsClosedChan(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		for range 100 {
+			source := make(chan int)
+			c := brew.FromChan(f, source)
+			source <- 7 // the follower has it, and has not yet passed it on
+			c.Close()
+			testkit.EqualSlices(t, slices.Collect(c.All(f)), []int{7})
+		}
+	})
+}

@@ -36,17 +36,6 @@ func (q *Queue[T]) CloseAndRefuse(last ...T) {
 	wake.Flush(nil)
 }
 
-// AdmitSenders accepts the items of all waiting senders, whatever the capacity.
-func (q *Queue[T]) AdmitSenders() {
-	var wake sched.Wakeups
-	q.mu.Lock()
-	for v := new(T); q.admit(v, nil, &wake); {
-		*q.ring.add() = *v
-	}
-	q.mu.Unlock()
-	wake.Flush(nil)
-}
-
 // Abort ends the queue now, dropping its items.
 func (q *Queue[T]) Abort() {
 	var wake sched.Wakeups
