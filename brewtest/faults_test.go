@@ -95,3 +95,20 @@ func TestCancelAnywhereExcusesOnlyTheCancel(t *testing.T) {
 func TestSocketsSurviveACancelAnywhere(t *testing.T) {
 	brewtest.Explore(t, ping, brewtest.CancelAnywhere(), brewtest.Exhaustive(1))
 }
+
+func TestReportPointsPastTheStandardLibrary(t *testing.T) {
+	listen := func(f *brew.Fiber, conn *brewnet.Conn) error {
+		_, err := io.ReadAll(conn.Stream(f))
+		return err
+	}
+	found := mustFind(t, func(f *brew.Fiber) error {
+		return withPeer(f, listen, func(address string) error {
+			conn, err := brewnet.Dial(f, "tcp", address)
+			if err != nil {
+				return err
+			}
+			return listen(f, conn)
+		})
+	})
+	mentions(t, found.Err.Error(), "main waits in Conn.Read at faults_test.go:")
+}

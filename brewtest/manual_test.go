@@ -30,6 +30,9 @@ func TestWalkThrough(t *testing.T) {
 	output, _ = shell(replay)
 	mentions(t, output, "schedule 1 failed: sold 2 of 1 seat")
 
+	output, _ = shell("go test -tags slow,live ./testdata/shop")
+	mentions(t, output, "go test -run '^TestLastSeat$' -tags slow,live github.com/")
+
 	overlay := filepath.Join(t.TempDir(), "overlay.json")
 	testkit.NoError(t, os.WriteFile(overlay, []byte(`{"Replace": {"testdata/shop/shop.go": "testdata/fixed/shop.go"}}`), 0o600))
 	fix := "GOFLAGS=-overlay=" + overlay + " "

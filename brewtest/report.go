@@ -75,9 +75,24 @@ func (s *session) command(token string) string {
 		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
 	}
 	pattern := "'" + strings.ReplaceAll(strings.Join(levels, "/"), "'", `'\''`) + "'"
-	pkg := "."
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasSuffix(info.Path, ".test") {
-		pkg = strings.TrimSuffix(info.Path, ".test")
+	return fmt.Sprintf("%s=%s go test -run %s %s", replayVariable, token, pattern, buildArguments())
+}
+
+// buildArguments returns what go test needs to build this test again. Without
+// its tags the test would not exist, and without -race a data race would pass.
+func buildArguments() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok || !strings.HasSuffix(info.Path, ".test") {
+		return "."
 	}
-	return fmt.Sprintf("%s=%s go test -run %s %s", replayVariable, token, pattern, pkg)
+	var flags string
+	for _, setting := range info.Settings {
+		switch setting.Key {
+		case "-race":
+			flags += "-race "
+		case "-tags":
+			flags += "-tags " + setting.Value + " "
+		}
+	}
+	return flags + strings.TrimSuffix(info.Path, ".test")
 }

@@ -354,3 +354,20 @@ func TestSeedAloneFixesTheSchedulesEvenInParallel(t *testing.T) {
 		})
 	}
 }
+
+// The loop stops the clock, so what the schedule makes late would never come.
+func TestLatenessDoesNotStrandABusyFiber(t *testing.T) {
+	brewtest.Explore(t, func(f *brew.Fiber) error {
+		ctx, stop := context.WithCancel(context.Background())
+		f.Go(func(f *brew.Fiber) error {
+			defer stop()
+			return f.Blocking(func(context.Context) error { return nil })
+		})
+		_ = f.WithContext(ctx, func() error {
+			for {
+				f.Yield()
+			}
+		})
+		return nil
+	}, brewtest.Schedules(20))
+}

@@ -97,6 +97,7 @@ func (s *session) find() *finding {
 }
 
 func (s *session) tokenToReplay() (*sim.Token, error) {
+	s.t.Helper()
 	if s.token != nil {
 		token, err := sim.ParseToken(*s.token)
 		return &token, err

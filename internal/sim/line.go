@@ -9,6 +9,10 @@ import (
 // Without a limit, one that spins on another would spin for ever.
 const quantum = 64
 
+// maxHoldback is how many steps a late arrival is held back for. A busy program
+// stops the clock, and may be busy only until that arrival.
+const maxHoldback = 4096
+
 // An actor is something that could go next: a worker, or else an arrival, which
 // goes only once.
 type actor struct {
@@ -65,10 +69,19 @@ func (s *simulation) arrive(a *actor, tardy bool) {
 		return
 	}
 	a.due = s.now + delay
+	s.heldAt = s.steps
 	s.late = append(s.late, a)
 	if s.tracing() {
 		s.tracer.delayed(a, delay)
 	}
+}
+
+// admitLate admits every late arrival, due or not.
+func (s *simulation) admitLate() {
+	for _, a := range s.late {
+		s.admit(a)
+	}
+	s.late = nil
 }
 
 // admit puts an arrival in line, ahead of the workers: usually it lands at once.

@@ -117,6 +117,7 @@ type simulation struct {
 
 	outside outside
 	late    []*actor // arrivals that are not yet in line
+	heldAt  int      // the step at which the last of those was made late
 	wakes   *actor   // stands in line for queued, if that is not empty
 	queued  []letter // from plain goroutines, in order
 	behind  []letter // kept back until queued is empty

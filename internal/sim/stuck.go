@@ -162,7 +162,7 @@ func describeGoroutine(state, stack string) string {
 		case match[1] != "":
 			origin = ", started at " + position
 		case site == "" && !strings.HasPrefix(function, "time.") && !strings.HasPrefix(function, "sync.") &&
-			sched.IsUserFrame(runtime.Frame{Function: function, File: match[3][:strings.LastIndex(match[3], ":")]}):
+			isUsers(runtime.Frame{Function: function, File: match[3][:strings.LastIndex(match[3], ":")]}):
 			site = position
 		}
 	}

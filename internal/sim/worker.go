@@ -186,6 +186,9 @@ func (s *simulation) pause(w *worker) {
 	if s.steps > s.plan.MaxSteps && s.halt == nil {
 		s.halt = ErrStepLimit
 	}
+	if len(s.late) > 0 && s.steps-s.heldAt > maxHoldback {
+		s.admitLate()
+	}
 	if s.plan.Cancel && !s.canceled && s.decide(Cancel, 2, nil) != 0 {
 		s.cancelRoot(w)
 	}
