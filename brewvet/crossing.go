@@ -48,6 +48,17 @@ func (p *program) between(cur inspector.Cursor, v *types.Var, match func(*functi
 	return nil
 }
 
+// capturesA reports whether closure uses an outer variable of one of these types.
+func (p *program) capturesA(of nameSet, closure *function) bool {
+	for cur := range closure.cur.Preorder((*ast.Ident)(nil)) {
+		v := p.variable(cur.Node().(*ast.Ident))
+		if isLocal(v) && of.hasType(v.Type()) && !closure.declares(v) {
+			return true
+		}
+	}
+	return false
+}
+
 func isLocal(v *types.Var) bool {
 	return v != nil && !v.IsField() && v.Kind() != types.PackageVar
 }

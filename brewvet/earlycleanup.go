@@ -16,17 +16,14 @@ var (
 	releasesReceiver = regexp.MustCompile(`^(?i:close|release|free|destroy|disconnect|rollback|flush|stop|shutdown)$`)
 	releasesArgument = regexp.MustCompile(`^(?i:close|release|free)`)
 	standardReleases = newNameSet(map[string]string{"os": `Remove|RemoveAll`, "sync": `Pool\.Put`})
-	pathJoin         = namesIn("path/filepath", `Join`)
 
-	// Methods that work as well after a release as before it.
-	harmless = regexp.MustCompile(`^(Close|Name|String|\w*Addr|(Try)?Acquire\w*|Release)$`)
-	// Methods that fail on a closed queue. The others drain it.
-	queueSends = regexp.MustCompile(`^((Try)?(Send|Call)|Post|Do)`)
 	// Methods of something that runs until it is closed.
 	serviceLoops = regexp.MustCompile(`^(?i:accept|(listenAnd)?serve|run|loop|stop|shutdown)$`)
 
-	joins    = namesIn(brewPath, `Child\.(Join|Done)|Group\.(WaitAll|CancelAll|Next|NextEvent)`)
-	receives = regexp.MustCompile(`^(Wait|Recv|RecvBatch|All)$`)
+	joins       = namesIn(brewPath, `Child\.(Join|Done)|Group\.(WaitAll|CancelAll|Next|NextEvent)`)
+	receives    = regexp.MustCompile(`^(Wait|Recv|RecvBatch|All|Opened|Closed|(Recv|Next)?Event)$`)
+	signalTypes = namesIn(brewPath, `Gate|Future`)
+	newFuture   = namesIn(brewPath, `NewFuture`)
 )
 
 // checkEarlyCleanup reports a Go defer that releases something which a child,
@@ -76,7 +73,7 @@ func (p *program) released(deferred *step) []ast.Expr {
 func (p *program) usedTooLate(fn *function, deferred *step, resource ast.Expr) bool {
 	parks := func(s *step) bool { return s.parks(inPlace) != nil }
 	return slices.ContainsFunc(fn.stepsAfter(deferred.cur.Node()), func(start *step) bool {
-		if !p.leavesInUse(fn, start, resource) {
+		if !p.leavesInUse(fn, start, resource) && !p.closureLeavesInUse(fn, start, resource) {
 			return false
 		}
 		// Closing a listener or a service is how its loop is ended, provided
@@ -118,56 +115,18 @@ func (p *program) leavesInUse(fn *function, s *step, resource ast.Expr) bool {
 		arg := nth(p.arguments(s.call()), i)
 		return arg != nil && p.uses(s.cur.Child(arg), resource, map[*types.Var]bool{})
 	})
-	return lent && !p.joined(s) && !p.awaited(fn, s, resource)
+	return lent && !p.joined(s) && !p.awaited(fn, s, s)
 }
 
-// uses reports whether the code at cur needs resource to be open, itself or
-// through a variable that was built around it.
-func (p *program) uses(cur inspector.Cursor, resource ast.Expr, seen map[*types.Var]bool) bool {
-	for mention := range cur.Preorder((*ast.Ident)(nil), (*ast.SelectorExpr)(nil)) {
-		expr := mention.Node().(ast.Expr)
-		v := p.variable(expr)
-		switch {
-		case v == nil:
-		case v == p.variable(resource) && types.ExprString(expr) == types.ExprString(resource):
-			if p.needsOpen(mention) {
-				return true
-			}
-		case v.Kind() == types.LocalVar && !seen[v] && p.builtAround(v, resource):
-			seen[v] = true
-			value := p.onlyValue(v)
-			if made, ok := p.root.FindByPos(value.Pos(), value.End()); ok && p.uses(made, resource, seen) {
-				return true
-			}
+// closureLeavesInUse is leavesInUse for a closure of fn that s runs in fn's own scope.
+func (p *program) closureLeavesInUse(fn *function, s *step, resource ast.Expr) bool {
+	return slices.ContainsFunc(s.targets, func(t target) bool {
+		if t.body == nil || t.body == fn || !fn.cur.Contains(t.body.cur) || t.manner.has(outsideCall|scoped) {
+			return false
 		}
-	}
-	return false
-}
-
-// needsOpen reports whether a mention of a resource would go wrong once it is released.
-func (p *program) needsOpen(mention inspector.Cursor) bool {
-	method := ""
-	if mention.ParentEdgeKind() == edge.SelectorExpr_X {
-		method = mention.Parent().Node().(*ast.SelectorExpr).Sel.Name
-	}
-	if queueTypes.hasType(p.info.TypeOf(mention.Node().(ast.Expr))) {
-		return queueSends.MatchString(method)
-	}
-	return !harmless.MatchString(method)
-}
-
-// builtAround reports whether v would keep hold of resource, were it made from it.
-func (p *program) builtAround(v *types.Var, resource ast.Expr) bool {
-	value := p.onlyValue(v)
-	if value == nil {
-		return false
-	}
-	if maker := p.callee(value); isFunc(v.Type()) || wrappers.hasFunc(maker) || fiberBound.hasFunc(maker) || pathJoin.hasFunc(maker) {
-		return true
-	}
-	fields := structOf(v.Type())
-	return fields != nil && slices.ContainsFunc(slices.Collect(fields.Fields()), func(field *types.Var) bool {
-		return types.AssignableTo(p.info.TypeOf(resource), field.Type())
+		return slices.ContainsFunc(t.body.steps, func(start *step) bool {
+			return p.leavesInUse(t.body, start, resource) && !p.awaited(fn, s, start)
+		})
 	})
 }
 
@@ -194,17 +153,57 @@ func (p *program) joined(start *step) bool {
 	})
 }
 
-// awaited reports whether fn goes on to wait at a gate, a future or a queue
-// that the child shares, which is taken to be the child's word that it is done.
-func (p *program) awaited(fn *function, start *step, resource ast.Expr) bool {
-	return slices.ContainsFunc(fn.stepsAfter(start.cur.Node()), func(s *step) bool {
-		callee := p.callee(s.call())
-		if callee == nil || !inLibrary(callee.Pkg()) || !receives.MatchString(callee.Name()) {
+// awaited reports whether fn goes on, after s, to wait at a gate, a future or a
+// queue that the child of start shares, which is taken to be its word that it is done.
+func (p *program) awaited(fn *function, s, start *step) bool {
+	for cur := range start.cur.Preorder((*ast.Ident)(nil)) {
+		signal := p.signalOf(p.variable(cur.Node().(*ast.Ident)))
+		for _, mention := range p.mentions[signal] {
+			if fn.cur.Contains(mention) && mention.Node().Pos() > s.cur.Node().End() && p.waitsAt(fn, mention) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// signalOf gives the gate, future or queue that v is or resolves, or nil.
+func (p *program) signalOf(v *types.Var) *types.Var {
+	if v == nil {
+		return nil
+	}
+	if signalTypes.hasType(v.Type()) || queueTypes.hasType(v.Type()) {
+		return v
+	}
+	if name, ok := p.root.FindByPos(v.Pos(), v.Pos()+1); ok && name.ParentEdgeKind() == edge.AssignStmt_Lhs {
+		if made := name.Parent().Node().(*ast.AssignStmt); newFuture.hasFunc(p.callee(made.Rhs[0])) {
+			return p.variable(made.Lhs[0])
+		}
+	}
+	return nil
+}
+
+// waitsAt reports whether fn's own fiber waits at the signal that mention names,
+// or passes it to a helper that may.
+func (p *program) waitsAt(fn *function, mention inspector.Cursor) bool {
+	for closure := range p.enclosing(mention) {
+		if closure == fn {
+			break
+		}
+		if closure.foreign() || closure.manner.has(later) {
 			return false
 		}
-		signal := p.variable(p.receiver(s.call().Fun))
-		return signal != p.variable(resource) && slices.ContainsFunc(p.mentions[signal], start.cur.Contains)
-	})
+	}
+	if mention.ParentEdgeKind() == edge.SelectorExpr_Sel {
+		mention = mention.Parent()
+	}
+	switch parent := mention.Parent().Node(); mention.ParentEdgeKind() {
+	case edge.SelectorExpr_X:
+		return receives.MatchString(parent.(*ast.SelectorExpr).Sel.Name)
+	case edge.CallExpr_Args:
+		return slices.ContainsFunc(parent.(*ast.CallExpr).Args, p.isFiber) && !p.passedToSender(mention)
+	}
+	return false
 }
 
 // deferToScope turns the defer into a call of f.Defer, where that changes only

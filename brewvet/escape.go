@@ -36,6 +36,10 @@ func checkEscape(c *checker) {
 			if len(node.Results) == 0 && c.returnsHandle(cur) {
 				c.report(node, nil, "a Child or Group is returned, and may outlive its scope; %s", keepLocal)
 			}
+		case *ast.FuncLit:
+			if isStored(cur) && !c.byNode[node].foreign() && c.capturesA(handleTypes, c.byNode[node]) {
+				c.report(node, nil, "this closure is stored with a Child or Group in it, which may outlive its scope; %s", keepLocal)
+			}
 		case ast.Expr:
 			if global, ok := c.defined(node).(*types.Var); ok && global.Kind() == types.PackageVar && holdsHandle(global.Type()) {
 				c.report(node, nil, "a global can keep a Child or Group past its scope; %s", keepLocal)
@@ -59,6 +63,11 @@ func checkEscape(c *checker) {
 	}
 }
 
+// isStored reports whether the value at cur is assigned to a field or an element.
+func isStored(cur inspector.Cursor) bool {
+	return cur.ParentEdgeKind() == edge.AssignStmt_Rhs && assignedTo(cur) == nil
+}
+
 // defined gives the object that expr declares, if it is such a name.
 func (p *program) defined(expr ast.Expr) types.Object {
 	ident, _ := expr.(*ast.Ident)
@@ -67,16 +76,23 @@ func (p *program) defined(expr ast.Expr) types.Object {
 
 // holdsHandle reports whether t is a Child or a Group, or a collection of them.
 func holdsHandle(t types.Type) bool {
-	if handleTypes.hasType(t) {
-		return true
-	}
-	switch t := types.Unalias(t).(type) {
-	case *types.Map:
-		return holdsHandle(t.Key()) || holdsHandle(t.Elem())
-	case interface{ Elem() types.Type }:
-		return holdsHandle(t.Elem())
-	case *types.Named:
-		return slices.ContainsFunc(slices.Collect(t.TypeArgs().Types()), holdsHandle)
+	parts := []types.Type{t}
+	for range maxHops {
+		var inner []types.Type
+		for _, part := range parts {
+			if handleTypes.hasType(part) {
+				return true
+			}
+			switch part := types.Unalias(part).(type) {
+			case *types.Map:
+				inner = append(inner, part.Key(), part.Elem())
+			case interface{ Elem() types.Type }:
+				inner = append(inner, part.Elem())
+			case *types.Named:
+				inner = slices.AppendSeq(append(inner, part.Underlying()), part.TypeArgs().Types())
+			}
+		}
+		parts = inner
 	}
 	return false
 }

@@ -47,8 +47,11 @@ func (p *program) passesFiber(s *step) bool {
 	if call == nil {
 		return false
 	}
-	isFiber := func(expr ast.Expr) bool { return expr != nil && fiberType.hasType(p.info.TypeOf(expr)) }
-	return isFiber(p.receiver(call.Fun)) || slices.ContainsFunc(call.Args, isFiber)
+	return p.isFiber(p.receiver(call.Fun)) || slices.ContainsFunc(call.Args, p.isFiber)
+}
+
+func (p *program) isFiber(expr ast.Expr) bool {
+	return expr != nil && fiberType.hasType(p.info.TypeOf(expr))
 }
 
 // sleepOnFiber turns time.Sleep into the fiber's Sleep.

@@ -31,8 +31,9 @@ var (
 		netPath: `AdoptListener|Conn\.Stream`,
 	})
 	runners  = newNameSet(map[string]string{brewPath: `Run`, testPath: `Run|Explore|Search`})
-	starters = namesIn(brewPath, `Fiber\.(Brew|Go)|Start|Group\.Go`)
+	starters = namesIn(brewPath, `Fiber\.(Brew|Go)|Start|Group\.Go|Spawner\.(Brew|Go)`)
 	binders  = namesIn(brewPath, `Bind|BindValue`)
+	mapChan  = namesIn(brewPath, `MapChan`)
 	// fiberBound lists the calls whose result goes on using the fiber.
 	fiberBound = newNameSet(map[string]string{brewPath: `\w+\.All`, inboxPath: `\w+\.All`, netPath: `Conn\.Stream`})
 
@@ -88,6 +89,9 @@ func librarySummary(fn *types.Func) summary {
 		s.Blocks = &trail{Advice: "call " + twin + " with the fiber"}
 	}
 	for i := range sig.Params().Len() {
+		if mapChan.has(fn) && sig.Params().At(i).Name() == "out" {
+			s.Feeds = []int{i}
+		}
 		t := sig.Params().At(i).Type()
 		rest := sig.Variadic() && i == sig.Params().Len()-1
 		if rest {

@@ -5,8 +5,6 @@ import (
 	"go/types"
 	"maps"
 	"slices"
-
-	"golang.org/x/tools/go/cfg"
 )
 
 // checkNoPark reports a fiber that parks while it holds a lock of package sync,
@@ -75,12 +73,20 @@ func (p *program) stepsUnderLock(fn *function) map[*step]*step {
 		})
 		free := flow.reach(releases, locks[mutex])
 		for s, lock := range flow.reach(locks[mutex], releases) {
-			if free[s] == nil && !s.deferred() {
+			if free[s] == nil && (!s.deferred() || p.runsBeforeUnlock(fn, s, mutex)) {
 				held[s] = lock
 			}
 		}
 	}
 	return held
+}
+
+// runsBeforeUnlock reports whether fn has deferred unlocking mutex by the time
+// that it defers s.
+func (p *program) runsBeforeUnlock(fn *function, s *step, mutex string) bool {
+	return slices.ContainsFunc(fn.steps[:slices.Index(fn.steps, s)], func(earlier *step) bool {
+		return earlier.deferred() && len(earlier.targets) > 0 && earlier.targets[0].Unlocks && p.mutexOf(earlier) == mutex
+	})
 }
 
 // mutexOf names the mutex that s locks or unlocks.
@@ -89,62 +95,4 @@ func (p *program) mutexOf(s *step) string {
 		return types.ExprString(receiver)
 	}
 	return types.ExprString(s.call().Fun)
-}
-
-// A flow is the control-flow graph of one function's calls.
-type flow struct {
-	steps  map[*cfg.Block][]*step
-	blocks map[*step]*cfg.Block
-}
-
-func (p *program) newFlow(fn *function) flow {
-	byNode := map[ast.Node]*step{}
-	for _, s := range fn.steps {
-		byNode[s.cur.Node()] = s
-	}
-	f := flow{steps: map[*cfg.Block][]*step{}, blocks: map[*step]*cfg.Block{}}
-	mayReturn := func(call *ast.CallExpr) bool { return !p.callsBuiltin(call, "panic") }
-	for _, block := range cfg.New(fn.body, mayReturn).Blocks {
-		for _, statement := range block.Nodes {
-			for node := range ast.Preorder(statement) {
-				if s := byNode[node]; s != nil {
-					f.steps[block] = append(f.steps[block], s)
-					f.blocks[s] = block
-				}
-			}
-		}
-	}
-	return f
-}
-
-// reach maps each step that can run after one of starts, before any of stops,
-// to such a start.
-func (f flow) reach(starts, stops []*step) map[*step]*step {
-	reached := map[*step]*step{}
-	entered := map[*cfg.Block]bool{}
-	isStop := map[*step]bool{}
-	for _, s := range stops {
-		isStop[s] = true
-	}
-	var walk func(start *step, block *cfg.Block, rest []*step)
-	walk = func(start *step, block *cfg.Block, rest []*step) {
-		for _, s := range rest {
-			if isStop[s] {
-				return
-			}
-			reached[s] = start
-		}
-		for _, next := range block.Succs {
-			if !entered[next] {
-				entered[next] = true
-				walk(start, next, f.steps[next])
-			}
-		}
-	}
-	for _, start := range starts {
-		if block := f.blocks[start]; block != nil {
-			walk(start, block, f.steps[block][slices.Index(f.steps[block], start)+1:])
-		}
-	}
-	return reached
 }

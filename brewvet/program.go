@@ -68,6 +68,11 @@ func (s *step) launched() bool {
 	return s.cur.ParentEdgeKind() == edge.GoStmt_Call
 }
 
+// stepAt gives the step of fn that cur is.
+func (fn *function) stepAt(cur inspector.Cursor) *step {
+	return fn.steps[slices.IndexFunc(fn.steps, func(s *step) bool { return s.cur == cur })]
+}
+
 // stepsAfter gives the steps that begin after node has ended.
 func (fn *function) stepsAfter(node ast.Node) []*step {
 	first := slices.IndexFunc(fn.steps, func(s *step) bool {
@@ -308,4 +313,13 @@ func nth(list []ast.Expr, i int) ast.Expr {
 		return list[i]
 	}
 	return nil
+}
+
+// compositeOf gives the composite literal that expr is or points to, or nil.
+func compositeOf(expr ast.Expr) *ast.CompositeLit {
+	if address, ok := expr.(*ast.UnaryExpr); ok {
+		expr = address.X
+	}
+	literal, _ := expr.(*ast.CompositeLit)
+	return literal
 }

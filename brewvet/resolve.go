@@ -46,8 +46,8 @@ func (r resolver) resolve(value ast.Expr, method string) []target {
 }
 
 // firstType gives the type of value, or of its first result.
-func (r resolver) firstType(value ast.Expr) types.Type {
-	t := r.info.TypeOf(value)
+func (p *program) firstType(value ast.Expr) types.Type {
+	t := p.info.TypeOf(value)
 	if tuple, ok := t.(*types.Tuple); ok && tuple.Len() > 0 {
 		return tuple.At(0).Type()
 	}
@@ -159,6 +159,8 @@ func (r resolver) result(call *ast.CallExpr, method string) []target {
 		return nil
 	case fiberBound.has(fn):
 		return []target{newTarget(displayName(fn), summary{Parks: &trail{}})}
+	case commandPipes.has(fn) && transfers.MatchString(method):
+		return blockingStream(displayName(fn), method)
 	case wrappers.has(fn) && transfers.MatchString(method):
 		direction := "Read"
 		if strings.Contains(fn.Name(), "Writer") || strings.Contains(fn.Name(), "Encoder") {
@@ -180,15 +182,15 @@ func (r resolver) result(call *ast.CallExpr, method string) []target {
 }
 
 // httpStream resolves a method of the streams that net/http hides behind io's
-// interfaces. A response's body blocks. In a function that takes a fiber, the
+// interfaces. In a function that takes a fiber, the
 // writer and the request's body are brewhttp's, and park.
 func (r resolver) httpStream(value ast.Expr, method string) []target {
 	if !transfers.MatchString(method) || method == "WriteHeader" {
 		return nil
 	}
 	if body, ok := value.(*ast.SelectorExpr); ok && body.Sel.Name == "Body" {
-		if httpResponse.hasType(r.info.TypeOf(body.X)) && !recordedResult.hasFunc(r.callee(r.origin(body.X))) {
-			return blockingStream("http.Response.Body", method)
+		if httpResponse.hasType(r.info.TypeOf(body.X)) {
+			return r.responseBody(body.X, method)
 		}
 		if !r.handlerParam(body.X, httpRequest) {
 			return nil
@@ -197,6 +199,19 @@ func (r resolver) httpStream(value ast.Expr, method string) []target {
 		return nil
 	}
 	return []target{newTarget(types.ExprString(value)+"."+method, summary{Parks: &trail{}})}
+}
+
+// responseBody resolves a method of a response's body, which blocks unless the
+// response is seen not to come from a client.
+func (r resolver) responseBody(response ast.Expr, method string) []target {
+	made := r.origin(response)
+	switch maker := r.callee(made); {
+	case readResponse.hasFunc(maker):
+		return r.resolve(made.(*ast.CallExpr).Args[0], "Read")
+	case recordedResult.hasFunc(maker) || compositeOf(made) != nil:
+		return nil
+	}
+	return blockingStream("http.Response.Body", method)
 }
 
 // handlerParam reports whether expr is a parameter of the given type, of a

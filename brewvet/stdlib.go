@@ -73,6 +73,17 @@ var (
 	// transfers matches the methods of a stream, wrapped or not, that move its data.
 	transfers = regexp.MustCompile(`^(Read|Write|Decode|Encode|Flush|Scan|Peek|Discard|Token|More|PrintfLine)`)
 
+	// readers and writers list the calls that move the data of their first
+	// argument in a way that their summaries miss.
+	readers = newNameSet(map[string]string{"fmt": `Fscan(f|ln)?`, "net/http": `ReadRequest|ReadResponse`})
+	writers = newNameSet(map[string]string{
+		"html/template": `Template\.Execute(Template)?`,
+		"net/http":      `(Request|Response)\.Write`,
+		"text/template": `Template\.Execute(Template)?`,
+	})
+
+	commandPipes   = namesIn("os/exec", `Cmd\.Std(in|out|err)Pipe`)
+	readResponse   = namesIn("net/http", `ReadResponse`)
 	stdin          = namesIn("os", `Stdin`)
 	httpRequest    = namesIn("net/http", `Request`)
 	httpResponse   = namesIn("net/http", `Response`)
@@ -86,9 +97,10 @@ var (
 	sorters    = namesIn("sort", `Slice|SliceStable`)
 	// launchers lists the calls that keep their last argument to run it on a goroutine.
 	launchers = newNameSet(map[string]string{
-		"context":  `AfterFunc`,
-		"net/http": `(ServeMux\.)?HandleFunc`,
-		"time":     `AfterFunc`,
+		"context":           `AfterFunc`,
+		"net/http":          `(ServeMux\.)?Handle(Func)?`,
+		"net/http/httptest": `New\w*Server`,
+		"time":              `AfterFunc`,
 	})
 
 	// loggers lists the modules that are trusted like package log. Some of them
@@ -132,12 +144,23 @@ func withListed(fn *types.Func, s summary) summary {
 		s = summary{Unlocks: true}
 	case onceMakers.has(fn):
 		s.Uses = []use{{Manner: stored | locked}}
+	case readers.has(fn):
+		s.Uses = []use{{Method: "Read"}}
+	case writers.has(fn):
+		s.Uses = []use{{Method: "Write"}}
+	case logsAndPanics(fn):
+		s.Rethrows = true
 	case sorters.has(fn):
 		s.Uses = []use{{Param: 1}}
 	case launchers.has(fn):
 		s.Uses = []use{{Param: fn.Signature().Params().Len() - 1, Manner: onGoroutine}}
 	}
 	return s
+}
+
+// logsAndPanics reports whether fn is log.Panic or one of its kind.
+func logsAndPanics(fn *types.Func) bool {
+	return strings.HasPrefix(fn.Name(), "Panic") && (fn.Pkg().Path() == "log" || loggers.MatchString(fn.Pkg().Path()))
 }
 
 // clientMethod gives the method of *http.Client, *sql.DB or *net.Dialer that

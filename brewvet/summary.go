@@ -30,6 +30,7 @@ type summary struct {
 	ResultBlocks *trail // returns a function that blocks
 	Uses         []use
 	Lends        []int // the parameters that it leaves in use by a child
+	Feeds        []int // the parameters that are queues on which it sends
 
 	// These are read off its own body, beforehand.
 	Locks    bool // returns holding a mutex
@@ -189,6 +190,7 @@ func (p *program) summarize(fn *function) {
 		}
 		p.addLends(fn, s)
 	}
+	p.addFeeds(fn)
 	if returnsPlainFunc(fn.sig) {
 		for _, result := range fn.results {
 			for _, t := range r.resolve(result, "") {

@@ -160,8 +160,8 @@ func isChan(t types.Type) bool {
 	return false
 }
 
-// hasRoom reports whether ch is a local channel that no other function can
-// send on and that has a slot for each of its sends, none of which is in a loop.
+// hasRoom reports whether ch is a local channel that no other function can send
+// on and that has a slot for each send of any one path, none of them in a loop.
 func (p *program) hasRoom(ch ast.Expr) bool {
 	v := p.variable(ch)
 	if v == nil || v.Kind() != types.LocalVar || !p.callsBuiltin(p.onlyValue(v), "make") {
@@ -172,6 +172,7 @@ func (p *program) hasRoom(ch ast.Expr) bool {
 		return false
 	}
 	room, _ := constant.Int64Val(constant.ToInt(capacity))
+	sends := map[*function][]*step{}
 	for _, mention := range p.mentions[v] {
 		switch mention.ParentEdgeKind() {
 		case edge.UnaryExpr_X, edge.RangeStmt_X:
@@ -180,7 +181,10 @@ func (p *program) hasRoom(ch ast.Expr) bool {
 				return false
 			}
 		case edge.SendStmt_Chan:
-			room--
+			for fn := range p.enclosing(mention) {
+				sends[fn] = append(sends[fn], fn.stepAt(mention.Parent()))
+				break
+			}
 			for loop := range mention.Enclosing((*ast.ForStmt)(nil), (*ast.RangeStmt)(nil)) {
 				if loop.Node().Pos() > v.Pos() {
 					return false
@@ -189,6 +193,9 @@ func (p *program) hasRoom(ch ast.Expr) bool {
 		default:
 			return false
 		}
+	}
+	for fn, steps := range sends {
+		room -= int64(p.newFlow(fn).mostOnOnePath(steps))
 	}
 	return room >= 0
 }

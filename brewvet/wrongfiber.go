@@ -54,17 +54,7 @@ func (p *program) needsFiber(expr ast.Expr, hops int) bool {
 		return fiberBound.hasFunc(p.callee(expr))
 	case *ast.FuncLit:
 		// A foreign closure is reported from the inside.
-		return !p.byNode[expr].foreign() && p.capturesFiber(p.byNode[expr])
-	}
-	return false
-}
-
-func (p *program) capturesFiber(closure *function) bool {
-	for cur := range closure.cur.Preorder((*ast.Ident)(nil)) {
-		v := p.variable(cur.Node().(*ast.Ident))
-		if isLocal(v) && fiberType.hasType(v.Type()) && !closure.declares(v) {
-			return true
-		}
+		return !p.byNode[expr].foreign() && p.capturesA(fiberType, p.byNode[expr])
 	}
 	return false
 }

@@ -90,3 +90,52 @@ func signalsTheEnd(f *b.Fiber, work *b.Chan[int], box *inbox.Inbox[int], mu *syn
 		return ctx.Err()
 	})
 }
+
+type settings struct{ extra any }
+
+func newSettings(io.Reader) *settings { return new(settings) }
+
+func readBeforehand(f *b.Fiber, file *files.File) {
+	defer file.Close()
+	s := newSettings(file)
+	f.Go(b.Bind(func(*b.Fiber, any) error { return nil }, s.extra))
+}
+
+func startedByAClosure(f *b.Fiber, file *files.File) {
+	defer file.Close()
+	g := b.NewGroup[int](f)
+	add := func() { g.Go(func(*b.Fiber) (int, error) { return file.Write(nil) }) }
+	add()
+	g.WaitAll(f)
+	var saved b.Gate
+	start := func() {
+		f.Go(func(f *b.Fiber) error {
+			defer saved.Open()
+			return save(f, file)
+		})
+	}
+	start()
+	saved.Wait(f)
+}
+
+func awaitedInOtherWays(f *b.Fiber, file *files.File, out *b.Chan[int], drain func(*b.Fiber, *b.Chan[int])) {
+	defer file.Close()
+	written, resolve := b.NewFuture[int]()
+	f.Go(func(*b.Fiber) error {
+		resolve(file.Write(nil))
+		return nil
+	})
+	f.Shield(func() error { return written.Event().Sync(f).Err })
+
+	f.Go(func(f *b.Fiber) error {
+		defer out.Close()
+		return save(f, file)
+	})
+	drain(f, out)
+}
+
+func collectsEveryResult(f *b.Fiber, out *b.Chan[int]) {
+	defer out.Close()
+	f.Go(b.Bind(produce, out))
+	out.Recv(f)
+}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"database/sql"
 	"io"
+	"log/slog"
 	files "os"
 	"path/filepath"
 
@@ -83,4 +84,61 @@ func stillDraining(f *b.Fiber, file *files.File, lines *b.Chan[string]) {
 	})
 	lines.Send(f, "last")
 	lines.Close()
+}
+
+func sendsThroughHelpers(f *b.Fiber, in, bound, called, mapped *b.Chan[int]) {
+	defer in.Close()
+	defer bound.Close()  // want `releases bound`
+	defer called.Close() // want `releases called`
+	defer mapped.Close() // want `releases mapped`
+	f.Go(b.Bind(produce, bound))
+	f.Go(func(f *b.Fiber) error { return relay(f, in, called) })
+	f.Go(func(f *b.Fiber) error {
+		return b.MapChan(f, 1, in, mapped, func(_ *b.Fiber, n int) (int, error) { return n, nil })
+	})
+}
+
+func relay(f *b.Fiber, in, out *b.Chan[int]) error {
+	in.Recv(f)
+	return produce(f, out)
+}
+
+func produce(f *b.Fiber, out *b.Chan[int]) error {
+	out.Send(f, 1)
+	return nil
+}
+
+type sweeper interface{ sweep(*b.Fiber) error }
+
+func newSweeper(db *sql.DB) sweeper { return &orders{db} }
+
+type shop struct{ orders sweeper }
+
+func inLayers(f *b.Fiber, db *sql.DB, file *files.File) {
+	defer db.Close()   // want `releases db`
+	defer file.Close() // want `releases file`
+	s := &shop{orders: newSweeper(db)}
+	logger := slog.New(slog.NewTextHandler(file, nil))
+	f.Go(func(f *b.Fiber) error {
+		logger.Info("sweeping")
+		return s.orders.sweep(f)
+	})
+}
+
+func startedIndirectly(f *b.Fiber, spawner *b.Spawner, first, second *files.File) {
+	defer first.Close()  // want `releases first`
+	defer second.Close() // want `releases second`
+	spawner.Go(f, b.Bind(save, first))
+	start := func() { f.Go(b.Bind(save, second)) }
+	start()
+}
+
+func awaitedOnlyBySiblings(f *b.Fiber, out *b.Chan[int]) {
+	defer out.Close() // want `releases out`
+	f.Go(b.Bind(produce, out))
+	f.Go(func(f *b.Fiber) error {
+		out.Recv(f)
+		return nil
+	})
+	produce(f, out)
 }

@@ -119,3 +119,19 @@ func handedOver(f *b.Fiber) {
 	time.AfterFunc(time.Second, c.Cancel) // want `handed to another fiber`
 	f.Brew(b.Bind(join, c))               // want `handed to another fiber`
 }
+
+type jobs []*job
+
+type tree map[string]tree
+
+type roster struct {
+	running jobs // want `a field`
+	names   tree
+}
+
+func inAStoredClosure(f *b.Fiber, s *server) {
+	child := f.Go(work)
+	s.stop = func() { child.Cancel() } // want `this closure is stored`
+	cancel := child.Canceler()
+	s.stop = func() { cancel(nil) }
+}

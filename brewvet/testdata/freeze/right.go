@@ -182,3 +182,18 @@ func recursiveAndHarmless(f *fibers.Fiber, e *endless) {
 	e.r = io.MultiReader(e.r, e.r)
 	io.ReadAll(e.r)
 }
+
+func oneSendOnEachPath(f *fibers.Fiber, err error) {
+	result := make(chan error, 1)
+	go helpers.First(result)
+	if err != nil {
+		result <- err
+		return
+	}
+	result <- nil
+}
+
+func cannedResponse(f *fibers.Fiber) {
+	canned := &web.Response{Body: io.NopCloser(strings.NewReader("{}"))}
+	io.ReadAll(canned.Body)
+}

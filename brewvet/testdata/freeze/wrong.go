@@ -233,3 +233,20 @@ func a11() { a12() }
 func a12() { a13() }
 func a13() { a14() }
 func a14() { clock.Sleep(1) }
+
+func twoSendsOnOnePath(f *fibers.Fiber, err error) {
+	result := make(chan error, 1)
+	if err != nil {
+		result <- err // want `a channel send blocks`
+	}
+	result <- nil // want `a channel send blocks`
+}
+
+func listedTransfers(f *fibers.Fiber, conn net.Conn, cmd *exec.Cmd, request *web.Request) {
+	fmt.Fscan(conn)                                             // want `fmt.Fscan -> net.Conn.Read blocks`
+	request.Write(conn)                                         // want `net.Conn.Write blocks`
+	response, _ := web.ReadResponse(bufio.NewReader(conn), nil) // want `net.Conn.Read blocks`
+	io.ReadAll(response.Body)                                   // want `net.Conn.Read blocks`
+	output, _ := cmd.StdoutPipe()
+	bufio.NewScanner(output).Scan() // want `exec.Cmd.StdoutPipe.Read blocks`
+}

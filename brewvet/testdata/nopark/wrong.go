@@ -85,3 +85,10 @@ func lockedThread(f *brew.Fiber) {
 	rt.LockOSThread() // want `runtime.LockOSThread on a fiber .* f.Blocking`
 	helpers.Pin()     // want `helpers.Pin -> runtime.LockOSThread on a fiber`
 }
+
+func (c *cache[T]) deferredInside(f *brew.Fiber, v T) {
+	defer c.items.Send(f, v)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.items.Send(f, v) // want `brew.Chan.Send parks after c.mu.Lock`
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net"
+	"net/http"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/brewnet"
@@ -32,4 +33,9 @@ func stopsTheServer(f *brew.Fiber, l *brewnet.Listener) {
 	defer l.Close()
 	f.Go(func(f *brew.Fiber) error { return l.Serve(f, 1, echo) })
 	f.Sleep(1)
+}
+
+func response(f *brew.Fiber, conn *brewnet.Conn) {
+	response, _ := http.ReadResponse(bufio.NewReader(conn.Stream(f)), nil)
+	io.ReadAll(response.Body)
 }

@@ -3,6 +3,7 @@ package swallow
 import (
 	"context"
 	"errors"
+	"log"
 
 	b "github.com/brew/brew"
 	"github.com/brew/brew/brewvet/testdata/helpers"
@@ -58,4 +59,13 @@ func whereNoCancelReaches(f *b.Fiber) {
 func aroundRun(ctx context.Context) {
 	defer helpers.LogPanic()
 	b.Run(ctx, func(f *b.Fiber) error { return f.Scope(f.Cause) })
+}
+
+func logsAndPanics(f *b.Fiber) {
+	defer func() {
+		if r := recover(); r != nil {
+			log.Panicf("worker: %v", r)
+		}
+	}()
+	f.Yield()
 }

@@ -2,6 +2,7 @@ package wrongfiber
 
 import (
 	"context"
+	"net/http"
 	"sync"
 	"time"
 
@@ -66,4 +67,10 @@ func inDisguise(f *Fiber, queue *Chan[int]) {
 		}
 		return nil
 	})
+}
+
+func inAHandler(f *Fiber, mux *http.ServeMux) {
+	mux.Handle("/", http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		f.Yield() // want `runs on a plain goroutine`
+	}))
 }
