@@ -24,6 +24,7 @@ type body struct {
 	fetchErr error              // the errand's, until it closes arrivals
 	err      error              // what follows unread
 	errands  errands
+	plain    io.ReadCloser // takes over once the body is handed over
 
 	touched    bool // by Read
 	abandoned  bool // the fiber stopped waiting for the fetch
@@ -78,11 +79,14 @@ func (b *body) fetch(fill bool) {
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	b.x.core().Enter("Request.Body.Read" + ownFiberOnly)
-	b.touched = true
 	if b.closed.Load() {
 		return 0, http.ErrBodyReadAfterClose
 	}
+	if b.plain != nil {
+		return b.plain.Read(p)
+	}
+	b.x.core().Enter("Request.Body.Read" + ownFiberOnly)
+	b.touched = true
 	for len(b.unread) == 0 && len(p) > 0 {
 		if b.err != nil {
 			return 0, b.err
@@ -97,9 +101,12 @@ func (b *body) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// Close never waits. The server closes the underlying body.
+// Close leaves the underlying body to the server, so that a fiber never waits. A
+// plain handler's Close reaches it, and so ends a read on another goroutine.
 func (b *body) Close() error {
-	b.closed.Store(true)
+	if !b.closed.Swap(true) && b.plain != nil {
+		return b.plain.Close()
+	}
 	return nil
 }
 
@@ -175,8 +182,9 @@ func (b *body) markComplete() {
 	}
 }
 
-// handOver returns the body for a plain handler, which may block on it.
-func (b *body) handOver() io.ReadCloser {
+// handOver makes b block, for a plain handler. It changes b itself, because the
+// fiber may have wrapped it, as in an [http.MaxBytesReader].
+func (b *body) handOver() {
 	b.awaitFetch()
 	b.touched = true
 	ahead := bytes.NewReader(b.unread)
@@ -185,7 +193,7 @@ func (b *body) handOver() io.ReadCloser {
 	if b.err != nil {
 		rest = failingReader{b.err}
 	}
-	return struct {
+	b.plain = struct {
 		io.Reader
 		io.Closer
 	}{io.MultiReader(ahead, rest), b.x.origin.Body}

@@ -1,6 +1,7 @@
 package brewhttp
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -13,7 +14,9 @@ import (
 // net/http's own writer and body.
 //
 // Pass the writer that the [HandlerFunc] was given, and its request or a copy,
-// before writing the response or reading the body. Headers already set are kept.
+// before writing the response or reading the body. Headers already set are kept,
+// and so are the context and the body of r. From then on the response counts as
+// begun: a failure or a cancel cuts it off.
 func Delegate(f *brew.Fiber, w http.ResponseWriter, r *http.Request, h http.Handler) error {
 	sched.NeedFunc("Delegate", h != nil)
 	response, ok := w.(*response)
@@ -28,21 +31,21 @@ func (x *exchange) delegate(f *brew.Fiber, r *http.Request, h http.Handler) erro
 		panic(sched.Misuse("Delegate was called after the response or the body had been used; call it first"))
 	}
 	x.response.await() // an interim response may be on its way
-	body := r.Body
-	if body == &x.body {
-		body = x.body.handOver()
-	}
-	return f.Blocking(func(ctx context.Context) error {
+	x.body.handOver()
+	defer x.body.closed.Store(true) // a later read would block the worker
+	return f.Blocking(func(running context.Context) error {
 		x.response.handOver()
+		ctx, end := context.WithCancelCause(r.Context())
+		defer end(nil)
 		// A cancel waits for h, which may be stuck on the client.
 		interrupted := make(chan struct{})
-		stop := context.AfterFunc(ctx, func() {
+		stop := context.AfterFunc(running, func() {
 			defer close(interrupted)
+			end(context.Cause(running))
 			x.interruptReads()
 			_ = x.control().SetWriteDeadline(longAgo) // without deadlines, h has only its context
 		})
 		r := r.WithContext(ctx)
-		r.Body = body
 		defer x.removeUploads(r)
 		defer func() {
 			if !stop() {
@@ -51,6 +54,10 @@ func (x *exchange) delegate(f *brew.Fiber, r *http.Request, h http.Handler) erro
 			}
 		}()
 		h.ServeHTTP(x.writer, r)
-		return ctx.Err()
+		if ctx.Err() != nil {
+			// The end of the request can reach h before it cancels the fiber.
+			return cmp.Or(running.Err(), x.request.Context().Err())
+		}
+		return running.Err()
 	})
 }

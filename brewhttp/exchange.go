@@ -79,10 +79,15 @@ func (x *exchange) serve(f *brew.Fiber, serving context.Context) outcome {
 		x.request.Body = &x.body
 	}
 	err := f.Contained(func() error { return x.handle(f, &x.response, x.request) })
-	switch {
+	switch p, _ := err.(*brew.PanicError); { //nolint:errorlint // Contained does not wrap it
 	case err == nil:
 		return answered
-	case errors.Is(err, http.ErrAbortHandler):
+	case p != nil && p.Value == http.ErrAbortHandler: //nolint:errorlint // as in net/http
+		for _, suppressed := range p.Suppressed {
+			x.core().LogFailure(failureMessage, suppressed, x.logArgs()...)
+		}
+		return aborted
+	case saysOnly(err, http.ErrAbortHandler):
 		return aborted
 	case sched.EndedBy(ctx, err), sched.EndedBy(f.Context(), err), x.clientCaused(err):
 		return unserved
@@ -104,13 +109,23 @@ func (x *exchange) logError(err error) {
 
 // clientCaused reports whether err only passes on that the client is gone.
 func (x *exchange) clientCaused(err error) bool {
-	if _, panicked := errors.AsType[*brew.PanicError](err); panicked {
+	if x.origin.Context().Err() != nil && saysOnly(err, x.body.err) {
+		return true
+	}
+	cause := x.response.err
+	mistake := errors.Is(cause, http.ErrContentLength) || errors.Is(cause, http.ErrHijacked) || errors.Is(cause, errTorn)
+	return !mistake && saysOnly(err, cause)
+}
+
+// saysOnly reports whether err wraps cause, which may be nil, and no panic or other
+// failure beside it.
+func saysOnly(err, cause error) bool {
+	if cause == nil {
 		return false
 	}
-	if errors.Is(err, http.ErrContentLength) || errors.Is(err, errTorn) {
-		return false
-	}
-	return errors.Is(err, x.response.err) || x.origin.Context().Err() != nil && errors.Is(err, x.body.err)
+	ended, end := context.WithCancelCause(context.Background())
+	end(cause)
+	return sched.EndedBy(ended, err) && errors.Is(err, cause)
 }
 
 // finish ends the response on the goroutine of ServeHTTP. The error is that of
@@ -149,7 +164,8 @@ func (x *exchange) removeUploads(r *http.Request) {
 
 // logWhileCanceled logs the failures that a cancel met as it unwound the handler.
 func (x *exchange) logWhileCanceled(err error) {
-	if x.fiber != nil && !errors.Is(err, brew.ErrClosed) && !sched.EndedBy(x.origin.Context(), err) {
+	shutdown := err == brew.ErrClosed //nolint:errorlint // wrapped, it is the handler's own failure
+	if x.fiber != nil && !shutdown && !sched.EndedBy(x.origin.Context(), err) {
 		x.logError(err)
 	}
 }

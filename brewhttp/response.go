@@ -81,7 +81,8 @@ func (w *response) WriteString(s string) (int, error) { return write(w, s) }
 func write[T string | []byte](w *response, p T) (n int, err error) {
 	w.x.core().Enter("ResponseWriter.Write" + ownFiberOnly)
 	w.WriteHeader(http.StatusOK)
-	if w.status < http.StatusOK || w.status == http.StatusNoContent || w.status == http.StatusNotModified {
+	bodiless := w.status < http.StatusOK || w.status == http.StatusNoContent || w.status == http.StatusNotModified
+	if bodiless && len(p) > 0 {
 		return 0, http.ErrBodyNotAllowed
 	}
 	defer func() {
@@ -111,17 +112,12 @@ func (w *response) FlushError() error {
 	var err error
 	w.send(func() error {
 		err = w.x.control().Flush()
-		return unlessUnsupported(err)
+		if errors.Is(err, http.ErrNotSupported) {
+			return nil // a feature that the writer lacks does not fail the response
+		}
+		return err
 	})
 	return cmp.Or(w.err, err)
-}
-
-// unlessUnsupported keeps a feature that the writer lacks from failing the response.
-func unlessUnsupported(err error) error {
-	if errors.Is(err, http.ErrNotSupported) {
-		return nil
-	}
-	return err
 }
 
 // Hijack makes the response an http.Hijacker. The connection blocks like any
@@ -137,7 +133,7 @@ func (w *response) Hijack() (conn net.Conn, buffered *bufio.ReadWriter, err erro
 	failure := w.x.fiber.Shield(func() error {
 		w.run(func() error {
 			conn, buffered, err = w.x.control().Hijack()
-			return unlessUnsupported(err)
+			return nil // after a refusal the handler can still answer
 		})
 		return w.err
 	})
@@ -281,7 +277,7 @@ func (w *response) finish() {
 }
 
 func (w *response) isTrailer(name string) bool {
-	for _, list := range w.frozen["Trailer"] {
+	for _, list := range w.x.writer.Header()["Trailer"] {
 		for declared := range strings.SplitSeq(list, ",") {
 			if strings.EqualFold(strings.TrimSpace(declared), name) {
 				return true

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httptrace"
@@ -51,6 +52,10 @@ var scripts = map[string]func(w http.ResponseWriter){
 			panic(err)
 		}
 	},
+	"outer-trailer": func(w http.ResponseWriter) {
+		fmt.Fprint(w, "body")
+		w.Header().Set("Outer-Sum", "42")
+	},
 	"trailers": func(w http.ResponseWriter) {
 		w.Header().Set("Trailer", "Sum, other")
 		fmt.Fprint(w, "body")
@@ -74,6 +79,9 @@ func TestSameResponseAsNetHTTP(t *testing.T) {
 		outer := func(h http.Handler) http.HandlerFunc {
 			return func(w http.ResponseWriter, r *http.Request) {
 				w.Header().Set("Outer", "set")
+				if strings.HasSuffix(r.URL.Path, "/outer-trailer") {
+					w.Header().Set("Trailer", "Outer-Sum")
+				}
 				h.ServeHTTP(w, r)
 			}
 		}
@@ -94,6 +102,15 @@ func TestSameResponseAsNetHTTP(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestEmptyWriteSuitsAnyStatus(t *testing.T) {
+	s := newSite(t, "http1")
+	s.handle("/", func(_ *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
+		w.WriteHeader(http.StatusNoContent)
+		return say(w, "")
+	})
+	s.get("/").want(t, http.StatusNoContent, "")
 }
 
 func TestHandlerMistakesAreLogged(t *testing.T) {
@@ -279,47 +296,19 @@ func TestHijack(t *testing.T) {
 	testkit.Equal(t, rest, "another protocol")
 }
 
-func TestDelegate(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, s *site) {
-		entered, release := make(chan struct{}), make(chan struct{})
-		s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
-			w.Header().Set("Kept", "yes")
-			return brewhttp.Delegate(f, w, r, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				close(entered)
-				<-release
-				body, err := io.ReadAll(r.Body)
-				testkit.NoError(t, err)
-				http.Error(w, string(body), http.StatusTeapot)
-			}))
-		})
-		pending := s.later(t.Context(), "/", strings.NewReader("hello"))
-		await(t, entered)
-		s.wantWorkerFree()
-		close(release)
-		a := await(t, pending)
-		a.want(t, http.StatusTeapot, "hello\n")
-		testkit.Equal(t, a.header.Get("Kept"), "yes")
-	})
+// unhijackable refuses as many a middleware does, with an error of its own.
+type unhijackable struct{ http.ResponseWriter }
+
+func (unhijackable) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	return nil, nil, errors.New("not a Hijacker")
 }
 
-func TestDelegateIsInterrupted(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, s *site) {
-		s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
-			return brewhttp.Delegate(f, w, r, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				_ = say(w, large())
-			}))
-		})
-		s.stream(nil)
-		s.cancel()
-		await(t, s.served)
-	})
-}
-
-func TestDelegateComesFirst(t *testing.T) {
+func TestHandlerAnswersAfterARefusedHijack(t *testing.T) {
 	s := newSite(t, "http1")
-	s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
-		return errors.Join(say(w, "mine"), brewhttp.Delegate(f, w, r, http.NotFoundHandler()))
+	h := s.bridge.Handler(func(_ *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
+		_, _, err := http.NewResponseController(w).Hijack()
+		return say(w, err.Error())
 	})
-	s.get("/").wantFailure(t)
-	s.log.Want(t, "call it first")
+	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { h.ServeHTTP(unhijackable{w}, r) })
+	s.get("/").want(t, http.StatusOK, "not a Hijacker")
 }
