@@ -36,16 +36,21 @@ func TestDemonstration(t *testing.T) {
 	}
 }
 
-func TestStoppingAFullMemberLosesNothing(t *testing.T) {
+func connectToAMember(t *testing.T) (*nats.Conn, *process) {
 	broker, err := startBroker()
 	check(t, err)
-	defer broker.Shutdown()
+	t.Cleanup(broker.Shutdown)
 	member, err := startMember(broker.ClientURL(), "only")
 	check(t, err)
-	defer member.kill()
+	t.Cleanup(member.kill)
 	conn, err := nats.Connect(broker.ClientURL())
 	check(t, err)
-	defer conn.Close()
+	t.Cleanup(conn.Close)
+	return conn, member
+}
+
+func TestStoppingAFullMemberLosesNothing(t *testing.T) {
+	conn, member := connectToAMember(t)
 	replies, err := conn.SubscribeSync(conn.NewInbox())
 	check(t, err)
 
@@ -72,5 +77,14 @@ func TestStoppingAFullMemberLosesNothing(t *testing.T) {
 	answered, refused := outcomes["done HELLO"], outcomes["busy "]
 	if answered != finished || answered < maxWaiting || refused == 0 || answered+refused != sent {
 		t.Errorf("the member finished %d, and replied %v", finished, outcomes)
+	}
+}
+
+func TestReplyThatIsTooLargeFails(t *testing.T) {
+	conn, _ := connectToAMember(t)
+	reply, err := conn.Request(subject, make([]byte, conn.MaxPayload()), 10*time.Second)
+	check(t, err)
+	if outcome := reply.Header.Get(outcomeHeader); outcome != failed {
+		t.Errorf("the request was %s", outcome)
 	}
 }

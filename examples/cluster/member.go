@@ -97,7 +97,10 @@ func runMember(ctx context.Context, out io.Writer, url, name string) error {
 
 func reply(request *nats.Msg, member, outcome string, data []byte) {
 	header := nats.Header{memberHeader: {member}, outcomeHeader: {outcome}}
-	if err := request.RespondMsg(&nats.Msg{Header: header, Data: data}); err != nil {
+	err := request.RespondMsg(&nats.Msg{Header: header, Data: data})
+	if errors.Is(err, nats.ErrMaxPayload) && outcome == done {
+		reply(request, member, failed, []byte("the reply is too large for the NATS server"))
+	} else if err != nil {
 		slog.Error("cannot reply", "err", err)
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	readAhead  = 32               // commands
+	maxQueued  = 8 << 20          // bytes of commands that have yet to run
 	maxBacklog = 8 << 20          // bytes that a client has yet to read
 	patience   = 10 * time.Second // for a client to read its backlog of replies
 )
@@ -26,6 +26,9 @@ type client struct {
 	conn  *brewnet.Conn
 
 	commands *brew.Chan[[]string]
+	queued   int                  // their size
+	taken    *brew.Chan[struct{}] // tells the reader that queued has shrunk
+	crowded  *brew.Chan[struct{}] // offered while the reader waits for that, and would miss a hang-up
 	hungUp   brew.Gate
 
 	out      []byte               // the backlog; publishers append to it too
@@ -34,20 +37,28 @@ type client struct {
 	channels map[string]bool
 }
 
-func (s *store) serveClient(f *brew.Fiber, conn *brewnet.Conn) error {
-	c := &client{
+func newClient(s *store, conn *brewnet.Conn) *client {
+	return &client{
 		store:    s,
 		conn:     conn,
-		commands: brew.NewChan[[]string](readAhead),
+		commands: brew.NewChan[[]string](maxQueued),
+		taken:    brew.NewChan[struct{}](1),
+		crowded:  brew.NewChan[struct{}](0),
 		filled:   brew.NewChan[struct{}](1),
 		emptied:  brew.NewChan[struct{}](1),
 		channels: map[string]bool{},
 	}
+}
+
+func (s *store) serveClient(f *brew.Fiber, conn *brewnet.Conn) error {
+	c := newClient(s, conn)
 	defer c.leaveAll()
 	reader := brew.Start(f, c.read)
 	writer := f.Go(c.write)
 
 	for args := range c.commands.All(f) {
+		c.queued -= sizeOf(args)
+		c.taken.TrySend(struct{}{})
 		c.run(f, args)
 		c.filled.TrySend(struct{}{})
 		for len(c.out) > maxBacklog {
@@ -89,9 +100,21 @@ func (c *client) read(f *brew.Fiber) (protocolError, error) {
 			return fault, nil
 		}
 		if len(args) > 0 {
+			c.queued += sizeOf(args)
 			c.commands.Send(f, args)
 		}
+		for c.queued > maxQueued {
+			f.Select(c.taken.RecvEvent().Into(nil), c.crowded.SendEvent(struct{}{}).Into(nil))
+		}
 	}
+}
+
+func sizeOf(args []string) int {
+	size := cap(args) * argOverhead
+	for _, arg := range args {
+		size += len(arg)
+	}
+	return size
 }
 
 // write sends all that has gathered since its last turn, so a pipeline's replies

@@ -173,6 +173,9 @@ func (c *client) blpop(f *brew.Fiber, args []string) error {
 	}
 	nothing := appendArray(nil, -1)
 	replies = append(replies, brew.Wrap(c.hungUp.Opened(), func(struct{}) []byte { return nothing }))
+	replies = append(replies, brew.Wrap(c.crowded.RecvEvent(), func(struct{}) []byte {
+		return redcon.AppendError(nil, "ERR too many commands are waiting behind this BLPOP")
+	}))
 	if seconds > 0 {
 		timeout := time.Duration(seconds * float64(time.Second))
 		replies = append(replies, brew.Wrap(brew.After(timeout), func(time.Time) []byte { return nothing }))

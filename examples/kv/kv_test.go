@@ -147,7 +147,7 @@ func TestCommands(t *testing.T) {
 func TestExpiryFreesKeys(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStore()
-		c := &client{store: s}
+		c := newClient(s, nil)
 		check(t, brew.Run(t.Context(), func(f *brew.Fiber) error {
 			f.Go(s.sweep, brew.Daemon())
 			for _, command := range []string{
@@ -237,11 +237,18 @@ func TestBLPOPThatTimesOutLosesNothing(t *testing.T) {
 func TestBLPOPOfAClientThatLeftTakesNothing(t *testing.T) {
 	port := startServer(t)
 	gone, c := connect(t, port), connect(t, port)
-	gone.block("BLPOP l 0")
+	gone.block("BLPOP l 0" + strings.Repeat("\r\nPING", 100))
 	check(t, gone.CloseWrite())
 	gone.want("", "nil")
 	c.want("RPUSH l x", ":1")
 	c.want("BLPOP l 1", "l x")
+}
+
+func TestBLPOPGivesUpWhenAHangUpWouldGoUnseen(t *testing.T) {
+	c := connect(t, startServer(t))
+	c.send("BLPOP l 0" + strings.Repeat("\r\nSET a "+strings.Repeat("x", 4000), maxQueued/4000))
+	c.want("", "-ERR too many commands")
+	c.want("", "+OK")
 }
 
 func TestPublish(t *testing.T) {

@@ -67,8 +67,9 @@ func watch(f *brew.Fiber, dir string, names *inbox.Inbox[string], report func(*b
 	files := &index{dir: dir, stamps: map[string]stamp{}}
 	touched, dropped := map[string]bool{everything: true}, uint64(0)
 	for {
-		rescan := touched[everything] || names.Dropped() != dropped
+		before := dropped
 		dropped = names.Dropped()
+		rescan := touched[everything] || dropped != before
 		b, err := brew.Blocking(f, func(context.Context) (batch, error) { return files.update(touched, rescan) })
 		if err != nil {
 			return err
