@@ -37,9 +37,9 @@ func framesOf(pcs []uintptr) iter.Seq[runtime.Frame] {
 	}
 }
 
-// IsUserFrame reports whether a frame is neither brew's, the runtime's nor the
+// isUserFrame reports whether a frame is neither brew's, the runtime's nor the
 // compiler's.
-func IsUserFrame(frame runtime.Frame) bool {
+func isUserFrame(frame runtime.Frame) bool {
 	return !isRuntime(frame) && !isLibraryFile(frame.File)
 }
 
@@ -69,7 +69,7 @@ var publicDirs = []string{".", "inbox", "brewnet", "brewhttp", "brewtest"}
 // that runs only brew's code, as for MapChan, has none, and gives brew's.
 func blamedFrame(pcs []uintptr) (blamed runtime.Frame) {
 	for frame := range framesOf(pcs) {
-		if IsUserFrame(frame) {
+		if isUserFrame(frame) {
 			return frame
 		}
 		if blamed.File == "" && !isRuntime(frame) {
@@ -79,9 +79,9 @@ func blamedFrame(pcs []uintptr) (blamed runtime.Frame) {
 	return blamed
 }
 
-// isApplication reports whether a frame is neither ours nor the standard library's.
-func isApplication(frame runtime.Frame) bool {
-	return frame.Function != "" && IsUserFrame(frame) && !isStandard(frame)
+// IsApplication reports whether a frame is neither ours nor the standard library's.
+func IsApplication(frame runtime.Frame) bool {
+	return frame.Function != "" && isUserFrame(frame) && !isStandard(frame)
 }
 
 // isDependency reports whether a frame is from the module cache or vendored.

@@ -212,7 +212,7 @@ func classify(frames []runtime.Frame) stackKind {
 	)
 	for _, frame := range frames {
 		switch name := frame.Function; {
-		case switched && (isApplication(frame) || strings.HasPrefix(name, scopeMethod)):
+		case switched && (IsApplication(frame) || strings.HasPrefix(name, scopeMethod)):
 			return suspended
 		case name == strandMain && foreign:
 			return holding
@@ -220,7 +220,7 @@ func classify(frames []runtime.Frame) stackKind {
 			return noFiber
 		case name == workerNext, strings.HasPrefix(name, stackSwitch):
 			switched = !foreign
-		case isApplication(frame), strings.HasPrefix(name, "log/slog."): // a log can block between turns too
+		case IsApplication(frame), strings.HasPrefix(name, "log/slog."): // a log can block between turns too
 			foreign = true
 		}
 	}

@@ -33,9 +33,9 @@ func newSite(entry uintptr, frames []runtime.Frame) *Site {
 	if entry != 0 {
 		function = frameAt(entry)
 	}
-	if !isApplication(function) { // a wrapper such as Bind says nothing
+	if !IsApplication(function) { // a wrapper such as Bind says nothing
 		for _, frame := range frames {
-			if isApplication(frame) {
+			if IsApplication(frame) {
 				function = frame
 			}
 		}
@@ -45,20 +45,20 @@ func newSite(entry uintptr, frames []runtime.Frame) *Site {
 	}
 
 	// The program's own line says more than one in a library that it calls.
-	at := slices.IndexFunc(frames, func(f runtime.Frame) bool { return isApplication(f) && !isDependency(f) })
+	at := slices.IndexFunc(frames, func(f runtime.Frame) bool { return IsApplication(f) && !isDependency(f) })
 	if at < 0 {
-		at = slices.IndexFunc(frames, isApplication)
+		at = slices.IndexFunc(frames, IsApplication)
 	}
 	if at >= 0 {
 		site.File, site.Line = frames[at].File, frames[at].Line
-	} else if isApplication(function) {
+	} else if IsApplication(function) {
 		site.File, site.Line = function.File, function.Line
 	}
 	if at > 0 {
 		site.Call = callName(frames[at-1])
 	}
 	for _, frame := range frames {
-		if IsUserFrame(frame) && !strings.HasPrefix(frame.Function, "internal/") && len(site.Stack) < maxShownFrames {
+		if isUserFrame(frame) && !strings.HasPrefix(frame.Function, "internal/") && len(site.Stack) < maxShownFrames {
 			site.Stack = append(site.Stack, Frame{frame.Function, frame.File, frame.Line})
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"path"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/brew/brew/internal/sched"
@@ -26,27 +25,12 @@ func frameAt(pc uintptr) frame {
 	}
 	raw, _ := runtime.CallersFrames([]uintptr{pc}).Next()
 	f := frame{worker: sched.IsWorkerFrame(raw)}
-	if isUsers(raw) {
+	if sched.IsApplication(raw) {
 		f.site = fmt.Sprintf("%s:%d", path.Base(raw.File), raw.Line)
 	}
 	frames.Store(pc, f)
 	return f
 }
-
-// isUsers reports whether a report should point at a frame. The standard library
-// has the frames between a user's call of io.Copy and a Stream.
-func isUsers(raw runtime.Frame) bool {
-	return sched.IsUserFrame(raw) && (standardRoot == "" || !strings.HasPrefix(raw.File, standardRoot))
-}
-
-// standardRoot starts the names of the standard library's files. It is empty
-// under -trimpath.
-var standardRoot = func() string {
-	var pcs [1]uintptr
-	runtime.Callers(0, pcs[:])
-	callers, _ := runtime.CallersFrames(pcs[:]).Next()
-	return strings.TrimSuffix(callers.File, path.Join("runtime", path.Base(callers.File)))
-}()
 
 // userSite returns the innermost line of the user's on a stack, if there is one.
 func userSite(pcs []uintptr) string {

@@ -162,7 +162,7 @@ func describeGoroutine(state, stack string) string {
 		case match[1] != "":
 			origin = ", started at " + position
 		case site == "" && !strings.HasPrefix(function, "time.") && !strings.HasPrefix(function, "sync.") &&
-			isUsers(runtime.Frame{Function: function, File: match[3][:strings.LastIndex(match[3], ":")]}):
+			sched.IsApplication(runtime.Frame{Function: function, File: match[3][:strings.LastIndex(match[3], ":")]}):
 			site = position
 		}
 	}
