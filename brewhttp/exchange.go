@@ -78,7 +78,7 @@ func (x *exchange) serve(f *brew.Fiber, serving context.Context) outcome {
 	if x.origin.Body != nil && x.origin.Body != http.NoBody {
 		x.request.Body = &x.body
 	}
-	err := f.Contained(func() error { return x.handle(f, &x.response, x.request) })
+	err := x.runHandler()
 	switch p, _ := err.(*brew.PanicError); { //nolint:errorlint // Contained does not wrap it
 	case err == nil:
 		return answered
@@ -87,13 +87,32 @@ func (x *exchange) serve(f *brew.Fiber, serving context.Context) outcome {
 			x.core().LogFailure(failureMessage, suppressed, x.logArgs()...)
 		}
 		return aborted
-	case saysOnly(err, http.ErrAbortHandler):
+	case sched.SaysOnly(err, http.ErrAbortHandler):
 		return aborted
-	case sched.EndedBy(ctx, err), sched.EndedBy(f.Context(), err), x.clientCaused(err):
+	case x.onlyInterrupted(err):
 		return unserved
 	}
 	x.core().LogFailure(failureMessage, err, x.logArgs()...)
 	return failed
+}
+
+// runHandler calls the handler. If a cancel unwinds it, nobody is left to return
+// its failures to, so they are logged.
+func (x *exchange) runHandler() error {
+	returned := false
+	defer func() {
+		if returned {
+			return
+		}
+		for _, err := range x.core().TakeHandedOver() {
+			if !x.onlyInterrupted(err) {
+				x.core().LogFailure(failureMessage, err, x.logArgs()...)
+			}
+		}
+	}()
+	err := x.fiber.Contained(func() error { return x.handle(x.fiber, &x.response, x.request) })
+	returned = true
+	return err
 }
 
 const failureMessage = "brewhttp: handler failed"
@@ -107,25 +126,19 @@ func (x *exchange) logError(err error) {
 	x.logger.Error(failureMessage, append(x.logArgs(), "err", err)...)
 }
 
+// onlyInterrupted reports whether err says no more than that the request has ended.
+func (x *exchange) onlyInterrupted(err error) bool {
+	return sched.EndedBy(x.request.Context(), err) || sched.EndedBy(x.fiber.Context(), err) || x.clientCaused(err)
+}
+
 // clientCaused reports whether err only passes on that the client is gone.
 func (x *exchange) clientCaused(err error) bool {
-	if x.origin.Context().Err() != nil && saysOnly(err, x.body.err) {
+	if x.origin.Context().Err() != nil && sched.SaysOnly(err, x.body.err) {
 		return true
 	}
 	cause := x.response.err
 	mistake := errors.Is(cause, http.ErrContentLength) || errors.Is(cause, http.ErrHijacked) || errors.Is(cause, errTorn)
-	return !mistake && saysOnly(err, cause)
-}
-
-// saysOnly reports whether err wraps cause, which may be nil, and no panic or other
-// failure beside it.
-func saysOnly(err, cause error) bool {
-	if cause == nil {
-		return false
-	}
-	ended, end := context.WithCancelCause(context.Background())
-	end(cause)
-	return sched.EndedBy(ended, err) && errors.Is(err, cause)
+	return !mistake && sched.SaysOnly(err, cause)
 }
 
 // finish ends the response on the goroutine of ServeHTTP. The error is that of
@@ -133,7 +146,6 @@ func saysOnly(err, cause error) bool {
 func (x *exchange) finish(result outcome, err error) {
 	if err != nil {
 		result = unserved
-		x.logWhileCanceled(err)
 	}
 	defer x.removeUploads(x.request)
 	whole := x.response.settle(result == answered)
@@ -159,14 +171,6 @@ func (x *exchange) finish(result outcome, err error) {
 func (x *exchange) removeUploads(r *http.Request) {
 	if r != nil && r.MultipartForm != nil && r.MultipartForm != x.origin.MultipartForm {
 		_ = r.MultipartForm.RemoveAll() // nobody is left to tell
-	}
-}
-
-// logWhileCanceled logs the failures that a cancel met as it unwound the handler.
-func (x *exchange) logWhileCanceled(err error) {
-	shutdown := err == brew.ErrClosed //nolint:errorlint // wrapped, it is the handler's own failure
-	if x.fiber != nil && !shutdown && !sched.EndedBy(x.origin.Context(), err) {
-		x.logError(err)
 	}
 }
 

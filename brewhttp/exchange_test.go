@@ -29,6 +29,11 @@ func TestFailureBesideASilentOneIsLogged(t *testing.T) {
 			failChild(f, fmt.Errorf("another inbox: %w", brew.ErrClosed))
 			return errors.Join(flush(w), testkit.Forever(f))
 		},
+		"logged at once": func(f *brew.Fiber, w http.ResponseWriter) error {
+			f.Brew(func(*brew.Fiber) error { return errors.New("logged at once") })
+			f.Yield()
+			return errors.Join(flush(w), testkit.Forever(f))
+		},
 		"hijacked": func(f *brew.Fiber, w http.ResponseWriter) error {
 			return f.Shield(func() error {
 				w.WriteHeader(http.StatusSwitchingProtocols)

@@ -99,6 +99,12 @@ func EndedBy(ctx context.Context, err error) bool {
 	})
 }
 
+// SaysOnly reports whether err wraps cause, which may be nil, and no panic or other
+// failure beside it.
+func SaysOnly(err, cause error) bool {
+	return cause != nil && everyBranch(err, func(e error) bool { return is(e, cause) })
+}
+
 // branches returns the errors that err wraps. A panic is more than its value,
 // so it counts as wrapping none.
 func branches(err error) []error {
@@ -177,9 +183,7 @@ func asPanic(err error) (*PanicError, bool) {
 }
 
 // onlyCanceled reports whether err says nothing but that work was cancelled.
-func onlyCanceled(err error) bool {
-	return everyBranch(err, func(e error) bool { return is(e, context.Canceled) })
-}
+func onlyCanceled(err error) bool { return SaysOnly(err, context.Canceled) }
 
 // joinErrors is errors.Join, except that a lone error stays itself.
 func joinErrors(errs []error) error {

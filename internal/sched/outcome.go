@@ -118,6 +118,15 @@ func (s *Scope) logPanics(message string) {
 	s.extras().errs = errs
 }
 
+// TakeHandedOver removes the errors that a cancel has carried out into the
+// innermost scope of f. It is for a deferred call that the cancel is running.
+func (f *Fiber) TakeHandedOver() []error {
+	extra := f.strand.scope.extras()
+	errs := extra.errs
+	extra.errs = nil
+	return errs
+}
+
 // outcome ranks what s has to report: panics, then errors, then cancellation.
 func (s *Scope) outcome() (state, error) {
 	panics, errs := s.takeFailures()
