@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"math"
 	"runtime"
 	"slices"
 	"time"
@@ -68,7 +69,7 @@ func (c contest) goalText() string {
 }
 
 func (c contest) ratioText(r result) string {
-	ratio := r.best / r.brew
+	ratio := math.Round(100*r.best/r.brew) / 100
 	return marked(fmt.Sprintf("%.2f", ratio), ratio < c.goal)
 }
 

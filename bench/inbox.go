@@ -28,7 +28,7 @@ func inboxContests() []contest {
 func sends[T item](producers int) contest {
 	token := sample[T]()
 	return contest{
-		name: fmt.Sprintf("Inbox from %d goroutines", producers), goal: 3, batch: producers,
+		name: fmt.Sprintf("Inbox sends from %d", producers), goal: 3, batch: producers,
 		brew: onFiber(func(f *brew.Fiber, n int) {
 			b := inbox.New[T](inboxCapacity, inbox.DropNewest)
 			ctx, cancel := context.WithCancel(context.Background()) // like the peer's
