@@ -92,6 +92,7 @@ func TestFromChanGivesNoItemAfterTheEndOfItsClosedChan(t *testing.T) {
 		for range 100 {
 			source := make(chan int)
 			c := brew.FromChan(f, source)
+			testkit.Settle(f)
 			source <- 7 // the follower has it, and has not yet passed it on
 			c.Close()
 			testkit.EqualSlices(t, slices.Collect(c.All(f)), []int{7})

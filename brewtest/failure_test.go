@@ -57,7 +57,7 @@ Last steps:
   11 ms  main  fails: too late
 
 Replay it with:
-  BREW_REPLAY=`+found.Token+` go test -run '\^TestReportTellsTheStory\$' (-.* )?github.com/brew/brew/brewtest$`)
+  BREW_REPLAY=`+found.Token+` go test -run '\^TestReportTellsTheStory\$' (-race )?github.com/brew/brew/brewtest$`)
 }
 
 func TestPanicIsAFailure(t *testing.T) {
