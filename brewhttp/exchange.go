@@ -84,7 +84,7 @@ func (x *exchange) serve(f *brew.Fiber, serving context.Context) outcome {
 		return answered
 	case p != nil && p.Value == http.ErrAbortHandler: //nolint:errorlint // as in net/http
 		for _, suppressed := range p.Suppressed {
-			x.core().LogFailure(failureMessage, suppressed, x.logArgs()...)
+			x.logFailure(suppressed)
 		}
 		return aborted
 	case sched.SaysOnly(err, http.ErrAbortHandler):
@@ -92,7 +92,7 @@ func (x *exchange) serve(f *brew.Fiber, serving context.Context) outcome {
 	case x.onlyInterrupted(err):
 		return unserved
 	}
-	x.core().LogFailure(failureMessage, err, x.logArgs()...)
+	x.logFailure(err)
 	return failed
 }
 
@@ -106,7 +106,7 @@ func (x *exchange) runHandler() error {
 		}
 		for _, err := range x.core().TakeHandedOver() {
 			if !x.onlyInterrupted(err) {
-				x.core().LogFailure(failureMessage, err, x.logArgs()...)
+				x.logFailure(err)
 			}
 		}
 	}()
@@ -121,10 +121,8 @@ func (x *exchange) logArgs() []any {
 	return []any{"method", x.origin.Method, "path", x.origin.URL.Path}
 }
 
-// logError logs a failure from the goroutine of ServeHTTP.
-func (x *exchange) logError(err error) {
-	x.logger.Error(failureMessage, append(x.logArgs(), "err", err)...)
-}
+// logFailure is called on the handler's fiber.
+func (x *exchange) logFailure(err error) { x.core().LogFailure(failureMessage, err, x.logArgs()...) }
 
 // onlyInterrupted reports whether err says no more than that the request has ended.
 func (x *exchange) onlyInterrupted(err error) bool {

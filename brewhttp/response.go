@@ -267,7 +267,7 @@ func (w *response) finish() {
 		w.frozen = w.header
 	}
 	if err := w.passOn(!w.committed, w.held); errors.Is(err, http.ErrContentLength) {
-		w.x.logError(err)
+		w.x.logger.Error(failureMessage, append(w.x.logArgs(), "err", err)...)
 	}
 	for name, values := range w.header {
 		if w.isTrailer(name) {

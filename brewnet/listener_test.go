@@ -156,22 +156,28 @@ func TestServeOutlastsCloseUntilItsHandlersEnd(t *testing.T) {
 	})
 }
 
+// cancelServing cancels a Serve whose handler answers that by returning result of
+// its context's error, and sees the connection closed.
+func (t *rig) cancelServing(f *brew.Fiber, l *brewnet.Listener, result func(canceled error) error) {
+	server := f.Go(func(f *brew.Fiber) error {
+		return l.Serve(f, 8, func(f *brew.Fiber, c *brewnet.Conn) error {
+			t.send(f, c, "hello")
+			for f.Context().Err() == nil {
+				_ = f.Shield(func() error { t.settle(f); return nil })
+			}
+			return result(f.Context().Err())
+		})
+	})
+	client := t.connect(f, l)
+	t.expect(f, client, "hello")
+	server.Cancel()
+	t.expectEnd(f, client, "")
+}
+
 func TestCanceledServeClosesItsConnectionsButNotTheListener(t *testing.T) {
 	on(t, allPaths, func(t *rig, f *brew.Fiber) {
 		l := t.listener(f)
-		server := f.Go(func(f *brew.Fiber) error {
-			return l.Serve(f, 8, func(f *brew.Fiber, c *brewnet.Conn) error {
-				t.send(f, c, "hello")
-				for f.Context().Err() == nil {
-					_ = f.Shield(func() error { t.settle(f); return nil })
-				}
-				return f.Context().Err() // not worth a log record
-			})
-		})
-		client := t.connect(f, l)
-		t.expect(f, client, "hello")
-		server.Cancel()
-		t.expectEnd(f, client, "")
+		t.cancelServing(f, l, func(canceled error) error { return canceled }) // not worth a log record
 		t.connect(f, l)
 		testkit.NoError(t, accept(f, l))
 	})
@@ -179,20 +185,7 @@ func TestCanceledServeClosesItsConnectionsButNotTheListener(t *testing.T) {
 
 func TestCanceledServeLogsAFailureThatIsJoinedToTheCancel(t *testing.T) {
 	on(t, allPaths, func(t *rig, f *brew.Fiber) {
-		l := t.listener(f)
-		server := f.Go(func(f *brew.Fiber) error {
-			return l.Serve(f, 8, func(f *brew.Fiber, c *brewnet.Conn) error {
-				t.send(f, c, "hello")
-				for f.Context().Err() == nil {
-					_ = f.Shield(func() error { t.settle(f); return nil })
-				}
-				return errors.Join(f.Context().Err(), io.ErrShortWrite)
-			})
-		})
-		client := t.connect(f, l)
-		t.expect(f, client, "hello")
-		server.Cancel()
-		t.expectEnd(f, client, "")
+		t.cancelServing(f, t.listener(f), func(canceled error) error { return errors.Join(canceled, io.ErrShortWrite) })
 		t.log.Want(t, "short write")
 	})
 }

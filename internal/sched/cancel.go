@@ -218,7 +218,7 @@ func (f *Fiber) Cause() error {
 // OnlyItsCancel reports whether f is being cancelled and err says nothing but that.
 func (f *Fiber) OnlyItsCancel(err error) bool {
 	cause := f.Cause()
-	return cause != nil && everyBranch(err, func(e error) bool { return is(e, context.Canceled) || is(e, cause) })
+	return cause != nil && SaysOnly(err, context.Canceled, cause)
 }
 
 func (st *strand) cause() error {

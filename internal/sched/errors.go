@@ -94,15 +94,15 @@ func (e *contextError) Unwrap() []error      { return []error{e.err, e.cause} }
 
 // EndedBy reports whether err says nothing but that ctx has ended.
 func EndedBy(ctx context.Context, err error) bool {
-	return ctx.Err() != nil && everyBranch(err, func(e error) bool {
-		return is(e, ctx.Err()) || is(e, context.Cause(ctx))
-	})
+	return ctx.Err() != nil && SaysOnly(err, ctx.Err(), context.Cause(ctx))
 }
 
-// SaysOnly reports whether err wraps cause, which may be nil, and no panic or other
-// failure beside it.
-func SaysOnly(err, cause error) bool {
-	return cause != nil && everyBranch(err, func(e error) bool { return is(e, cause) })
+// SaysOnly reports whether each branch of err wraps one of causes, so that no panic
+// or other failure stands beside them. A nil cause matches nothing.
+func SaysOnly(err error, causes ...error) bool {
+	return everyBranch(err, func(e error) bool {
+		return slices.ContainsFunc(causes, func(cause error) bool { return cause != nil && is(e, cause) })
+	})
 }
 
 // branches returns the errors that err wraps. A panic is more than its value,

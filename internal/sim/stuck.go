@@ -161,8 +161,7 @@ func describeGoroutine(state, stack string) string {
 		switch {
 		case match[1] != "":
 			origin = ", started at " + position
-		case site == "" && !strings.HasPrefix(function, "time.") && !strings.HasPrefix(function, "sync.") &&
-			sched.IsApplication(runtime.Frame{Function: function, File: match[3][:strings.LastIndex(match[3], ":")]}):
+		case site == "" && sched.IsApplication(runtime.Frame{Function: function, File: match[3][:strings.LastIndex(match[3], ":")]}):
 			site = position
 		}
 	}
