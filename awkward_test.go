@@ -176,14 +176,3 @@ func TestSiblingsThatRepeatTheCauseAreNoFurtherFailures(t *testing.T) {
 		}))
 	})
 }
-
-func TestContextIsShelteredDeepInADeferredCall(t *testing.T) {
-	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		err := io.EOF
-		_ = f.Timeout(time.Second, func() error {
-			defer callAtDepth(300, func() { err = f.Context().Err() })
-			return testkit.Forever(f)
-		})
-		testkit.NoError(t, err)
-	})
-}

@@ -62,40 +62,49 @@ func TestCanceledBlockingWaitsAndReturnsASuccess(t *testing.T) {
 	})
 }
 
-func TestCanceledBlockingThatFailsUnwinds(t *testing.T) {
-	cases := map[string]struct {
-		result func(context.Context) error
-		logged []string
-	}{
-		"the context's error": {result: context.Context.Err},
-		"its cause":           {result: context.Cause},
-		"wrapped":             {result: func(ctx context.Context) error { return fmt.Errorf("query: %w", ctx.Err()) }},
-		"another error":       {func(context.Context) error { return errA }, []string{"failure A"}},
-		"both":                {func(ctx context.Context) error { return errors.Join(ctx.Err(), errA) }, []string{"failure A"}},
+func TestBlockingReturnsALateErrorAsPartOfTheCancel(t *testing.T) {
+	results := map[string]func(context.Context) error{
+		"the context's error": context.Context.Err,
+		"its cause":           context.Cause,
+		"wrapped":             func(ctx context.Context) error { return fmt.Errorf("query: %w", ctx.Err()) },
+		"another error":       func(context.Context) error { return errA },
+		"both":                func(ctx context.Context) error { return errors.Join(ctx.Err(), errA) },
 	}
-	for name, c := range cases {
-		t.Run(name, func(t *testing.T) {
-			testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
-				block := func() error {
-					_ = f.Blocking(func(ctx context.Context) error {
-						<-ctx.Done()
-						return c.result(ctx)
-					})
-					t.Error("Blocking returned")
-					return nil
-				}
-				testkit.Is(t, canceledAfter(f, tick, block), brew.ErrCanceled, errWhy)
-				log.Want(t, c.logged...)
+	for name, result := range results {
+		for _, passOn := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", passed on: ", passOn), func(t *testing.T) {
+				testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+					var own, returned error
+					block := func() error {
+						returned = f.Blocking(func(ctx context.Context) error {
+							<-ctx.Done()
+							own = result(ctx)
+							return own
+						})
+						if passOn {
+							return fmt.Errorf("loading: %w", returned)
+						}
+						return nil
+					}
+					testkit.Is(t, canceledAfter(f, tick, block), brew.ErrCanceled, errWhy)
+					testkit.Is(t, returned, own, brew.ErrCanceled, errWhy)
 
-				testkit.Equal(t, f.Timeout(tick, block), context.DeadlineExceeded)
-				log.Want(t, c.logged...)
-
-				ctx, stop := context.WithTimeout(t.Context(), tick)
-				defer stop()
-				testkit.Equal(t, f.WithContext(ctx, block), context.DeadlineExceeded)
-				log.Want(t, c.logged...)
+					timedOut := func(err error) {
+						t.Helper()
+						testkit.Is(t, returned, own)
+						for _, err := range []error{err, returned} {
+							testkit.Is(t, err, context.DeadlineExceeded)
+							testkit.IsNot(t, err, brew.ErrCanceled, context.Canceled)
+						}
+					}
+					timedOut(f.Timeout(tick, block))
+					timedOut(f.Timeout(tick, func() error { return f.Scope(block) }))
+					ctx, stop := context.WithTimeout(t.Context(), tick)
+					defer stop()
+					timedOut(f.WithContext(ctx, block))
+				})
 			})
-		})
+		}
 	}
 }
 
@@ -166,14 +175,16 @@ func TestPanicInCanceledBlockingOutranksTheCancel(t *testing.T) {
 	})
 }
 
-func TestBlockingWithACancelPendingDoesNotCallItsFunction(t *testing.T) {
+func TestBlockingWithACancelPendingGetsAnEndedContext(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		testkit.Is(t, withCancelPending(f, func() error {
-			return f.Blocking(func(context.Context) error {
-				t.Error("the function was called")
+		var cause error
+		testkit.NoError(t, withCancelPending(f, func() error {
+			return f.Blocking(func(ctx context.Context) error {
+				cause = context.Cause(ctx)
 				return nil
 			})
-		}), brew.ErrCanceled, errWhy)
+		}))
+		testkit.Equal(t, cause, errWhy)
 	})
 }
 

@@ -39,12 +39,9 @@ var parks = map[string]func(*brew.Fiber){
 	"MapChan": func(f *brew.Fiber) {
 		_ = brew.MapChan(f, 2, brew.NewChan[int](0), brew.NewChan[int](0), func(*brew.Fiber, int) (int, error) { return 0, nil })
 	},
-	"Blocking": func(f *brew.Fiber) {
-		_ = f.Blocking(func(ctx context.Context) error {
-			<-ctx.Done()
-			return ctx.Err()
-		})
-	},
+	"RecvFrom":     func(f *brew.Fiber) { brew.RecvFrom(f, make(chan int)) },
+	"SendTo":       func(f *brew.Fiber) { brew.SendTo(f, make(chan int), 1) },
+	"FromChan":     func(f *brew.Fiber) { brew.FromChan(f, make(chan int)).Recv(f) },
 	"Gate":         func(f *brew.Fiber) { new(brew.Gate).Wait(f) },
 	"Send":         func(f *brew.Fiber) { brew.NewChan[int](0).Send(f, 1) },
 	"Recv":         func(f *brew.Fiber) { brew.NewChan[int](0).Recv(f) },

@@ -1,11 +1,10 @@
 package brew
 
 import (
-	"context"
 	"fmt"
 	"iter"
 
-	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/queue"
 	"github.com/brew/brew/internal/sched"
 )
@@ -17,15 +16,12 @@ var (
 
 // A Chan is a FIFO channel whose waits park a fiber. It is safe across workers,
 // and plain goroutines can use it through [Event.SyncContext].
-type Chan[T any] struct {
-	q        queue.Queue[T]
-	unfollow func() // set by FromChan
-}
+type Chan[T any] struct{ q queue.Queue[T] }
 
 // NewChan returns a channel that holds up to capacity items, and takes memory as
 // it fills. With a capacity of 0, a send waits for a receiver.
 func NewChan[T any](capacity int) *Chan[T] {
-	sched.NeedAtLeast("NewChan", "capacity", capacity, 0)
+	fault.NeedAtLeast("NewChan", "capacity", capacity, 0)
 	c := new(Chan[T])
 	c.q.Init(capacity, chanNames)
 	return c
@@ -65,61 +61,16 @@ func (c *Chan[T]) Closed() Event[struct{}] { return Event[struct{}](c.q.Ended())
 
 // NextEvent returns an event that takes an item, or gives [ErrClosed] once the
 // channel is closed and drained.
-func (c *Chan[T]) NextEvent() Event[Result[T]] { return Event[Result[T]](c.q.NextEvent()) }
+func (c *Chan[T]) NextEvent() Event[Result[T]] {
+	return Event[Result[T]](queue.NextEvent[Result[T]](&c.q))
+}
 
 // Close stops all sends. Receivers still get the items that it holds. Closing it
 // again does nothing.
-func (c *Chan[T]) Close() {
-	if c.unfollow != nil {
-		c.unfollow()
-	}
-	c.q.CloseAndRefuse()
-}
+func (c *Chan[T]) Close() { c.q.CloseAndRefuse() }
 
 // Len returns the number of items that the channel holds.
 func (c *Chan[T]) Len() int { return c.q.Status().Len }
 
 // Cap returns the channel's capacity.
 func (c *Chan[T]) Cap() int { return c.q.Status().Cap }
-
-// FromChan returns a channel that follows a Go channel, until that is closed or
-// the innermost scope exits; then it is closed too. It reads one item ahead, and
-// such an item stays in the closed channel rather than being lost.
-func FromChan[T any](f *Fiber, ch <-chan T) *Chan[T] {
-	f.core().Enter("FromChan")
-	c := NewChan[T](0)
-	ctx, stop := context.WithCancel(context.Background())
-	stopped := new(event.Gate)
-	c.unfollow = func() {
-		stop()
-		// The follower waits for nothing now, and may hold an item that has to
-		// come before the end.
-		<-stopped.Done()
-	}
-	f.Defer(func() {
-		stop()
-		stopped.Wait(f.core(), "FromChan")
-	})
-	go func() {
-		c.q.CloseAndRefuse(c.follow(ctx, ch)...)
-		stopped.Open(nil)
-	}()
-	return c
-}
-
-// follow copies ch to c, and returns the item, if any, that it could not pass on.
-func (c *Chan[T]) follow(ctx context.Context, ch <-chan T) []T {
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case v, ok := <-ch:
-			if !ok {
-				return nil
-			}
-			if c.q.SendContext(ctx, &v) != nil {
-				return []T{v}
-			}
-		}
-	}
-	return nil
-}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/pool"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -51,21 +53,23 @@ type valued[T any] struct {
 	fn     func(*Fiber) (T, error)
 	index  int // in its group
 	value  T
+	valid  bool // fn has returned value with no error
 }
 
 func valuedOf[T any](f *sched.Fiber) *valued[T] { return f.Body().(*valued[T]) }
 
 func (b *valued[T]) Run(f *sched.Fiber) (err error) {
 	b.value, err = b.fn((*Fiber)(f))
+	b.valid = err == nil
 	return err
 }
 
 func (b *valued[T]) Func() any { return b.fn }
 
-func (b *valued[T]) recycle(f *sched.Fiber, pool *sched.Pool[valued[T]]) {
+func (b *valued[T]) recycle(f *sched.Fiber, spare *pool.Pool[valued[T]]) {
 	if f.Retire() {
 		*b = valued[T]{}
-		pool.Put(b)
+		spare.Put(b)
 	}
 }
 
@@ -77,7 +81,7 @@ func (b *valued[T]) recycle(f *sched.Fiber, pool *sched.Pool[valued[T]]) {
 // parent parks or its scope exits. Only a [Thread] child starts at once.
 func (f *Fiber) Brew(fn func(*Fiber) error, opts ...ChildOption) {
 	f.core().Enter("Brew")
-	sched.NeedFunc("Brew", fn != nil)
+	fault.NeedFunc("Brew", fn != nil)
 	f.core().Spawn(errorBody(fn), merge(sched.Brew, opts))
 }
 
@@ -91,8 +95,8 @@ func Start[T any](f *Fiber, fn func(*Fiber) (T, error), opts ...ChildOption) *Ch
 
 func (c *Child[T]) start(f *Fiber, fn func(*Fiber) (T, error), opts []ChildOption) {
 	f.core().Enter("Start")
-	sched.NeedFunc("Start", fn != nil)
-	c.pool = sched.PoolOf[valued[T]](f.core().Worker())
+	fault.NeedFunc("Start", fn != nil)
+	c.pool = pool.Of[valued[T]](&f.core().Worker().Pools)
 	body := c.pool.Get()
 	body.fn = fn
 	c.handle.Start(f.core(), &body.record, body, merge(sched.Start, opts))
@@ -108,19 +112,19 @@ func (f *Fiber) Go(fn func(*Fiber) error, opts ...ChildOption) *Child[struct{}] 
 
 func (f *Fiber) startGo(handle *sched.Handle, fn func(*Fiber) error, opts []ChildOption) {
 	f.core().Enter("Go")
-	sched.NeedFunc("Go", fn != nil)
+	fault.NeedFunc("Go", fn != nil)
 	handle.Start(f.core(), nil, errorBody(fn), merge(sched.Go, opts))
 }
 
 // Bind returns fn with its argument fixed now, rather than when the child runs.
 func Bind[A any](fn func(*Fiber, A) error, a A) func(*Fiber) error {
-	sched.NeedFunc("Bind", fn != nil)
+	fault.NeedFunc("Bind", fn != nil)
 	return func(f *Fiber) error { return fn(f, a) }
 }
 
 // BindValue is [Bind] for a function that gives a value.
 func BindValue[A, T any](fn func(*Fiber, A) (T, error), a A) func(*Fiber) (T, error) {
-	sched.NeedFunc("BindValue", fn != nil)
+	fault.NeedFunc("BindValue", fn != nil)
 	return func(f *Fiber) (T, error) { return fn(f, a) }
 }
 
@@ -129,8 +133,8 @@ func BindValue[A, T any](fn func(*Fiber, A) (T, error), a A) func(*Fiber) (T, er
 // [Child.Canceler].
 type Child[T any] struct {
 	handle sched.Handle
-	pool   *sched.Pool[valued[T]] // nil if it gives no value
-	done   *event.Gate            // made on demand
+	pool   *pool.Pool[valued[T]] // nil if it gives no value
+	done   *event.Gate           // made on demand
 }
 
 var errJoined = fmt.Errorf("%w: the child has been joined already", ErrClosed)
@@ -141,13 +145,8 @@ var errJoined = fmt.Errorf("%w: the child has been joined already", ErrClosed)
 // nothing.
 func (c *Child[T]) Join(f *Fiber) (v T, err error) {
 	const op = "Child.Join"
-	if core := f.core(); c.handle.Await(core, op) {
-		door := core.Leave(op)
-		door.Pull()
-		door.Push()
-		if !core.Return() {
-			core.Unwind()
-		}
+	if core := f.core(); c.handle.Await(core, op) && !core.Park(op) {
+		core.Unwind()
 	}
 	if !c.handle.Take() {
 		return v, errJoined
@@ -197,12 +196,12 @@ func (f *Fiber) Spawner() *Spawner { return (*Spawner)(f.core().Spawner()) }
 // function that cancels the child, or [ErrClosed] once the scope has cancelled
 // its children or ended.
 func (s *Spawner) Go(f *Fiber, fn func(*Fiber) error, opts ...ChildOption) (context.CancelCauseFunc, error) {
-	sched.NeedFunc("Spawner.Go", fn != nil)
+	fault.NeedFunc("Spawner.Go", fn != nil)
 	return (*sched.Spawner)(s).Start(f.core(), "Spawner.Go", errorBody(fn), merge(sched.Go, opts))
 }
 
 // Brew is [Spawner.Go] for a child like those of [Fiber.Brew].
 func (s *Spawner) Brew(f *Fiber, fn func(*Fiber) error, opts ...ChildOption) (context.CancelCauseFunc, error) {
-	sched.NeedFunc("Spawner.Brew", fn != nil)
+	fault.NeedFunc("Spawner.Brew", fn != nil)
 	return (*sched.Spawner)(s).Start(f.core(), "Spawner.Brew", errorBody(fn), merge(sched.Brew, opts))
 }

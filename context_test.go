@@ -164,8 +164,12 @@ func TestProtectedContextIgnoresOuterCancelsAndDeadlines(t *testing.T) {
 			f.Defer(func() { _ = fn() })
 			return testkit.Forever(f)
 		},
-		"defer after the cancel": func(f *brew.Fiber, fn func() error) error {
-			defer func() { _ = fn() }()
+		"Finally after the cancel": func(f *brew.Fiber, fn func() error) error {
+			f.Finally(func(error) error { return fn() })
+			return testkit.Forever(f)
+		},
+		"Shield in a defer after the cancel": func(f *brew.Fiber, fn func() error) error {
+			defer func() { _ = f.Shield(fn) }()
 			return testkit.Forever(f)
 		},
 	}

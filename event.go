@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -51,7 +52,7 @@ func (e Event[T]) Then(fn func(T)) Case {
 
 // errNilThen is made ahead, so that Then is inlined and its closure stays on the
 // caller's stack.
-var errNilThen = sched.Misuse("Then was given a nil function; pass one to call, or use Into(nil)")
+var errNilThen = fault.Misuse("Then was given a nil function; pass one to call, or use Into(nil)")
 
 // Select is [Choose] over events of mixed types. It returns the index of the
 // case that won. With no cases it waits until the fiber is cancelled.
@@ -78,21 +79,21 @@ func choose[T any](evs []Event[T], prefer bool) Event[T] {
 // Wrap returns e with fn applied to its value. The function runs on the syncing
 // fiber, only if e wins and once the losers are withdrawn, and may park.
 func Wrap[A, B any](e Event[A], fn func(A) B) Event[B] {
-	sched.NeedFunc("Wrap", fn != nil)
+	fault.NeedFunc("Wrap", fn != nil)
 	return Event[B](event.Wrap(event.Event[A](e), fn))
 }
 
 // Guard returns an event that calls fn at the start of each sync, and stands for
 // the event that fn returns.
 func Guard[T any](fn func() Event[T]) Event[T] {
-	sched.NeedFunc("Guard", fn != nil)
+	fault.NeedFunc("Guard", fn != nil)
 	return Event[T](event.Guard(func(*event.Choice) event.Event[T] { return event.Event[T](fn()) }))
 }
 
 // WithNack is [Guard] for an event that must hear when it is no longer wanted:
 // lost becomes ready if another branch wins or the sync is cancelled.
 func WithNack[T any](fn func(lost Event[struct{}]) Event[T]) Event[T] {
-	sched.NeedFunc("WithNack", fn != nil)
+	fault.NeedFunc("WithNack", fn != nil)
 	return Event[T](event.Guard(func(c *event.Choice) event.Event[T] {
 		return event.Event[T](fn(Event[struct{}](c.Nack())))
 	}))
@@ -116,13 +117,13 @@ func At(t time.Time) Event[time.Time] { return Event[time.Time](event.At(t)) }
 // is nothing to stop.
 func Every(d time.Duration) Event[time.Time] {
 	if d <= 0 {
-		panic(sched.Misuse("Every was given a period of %v; pass a positive one", d))
+		panic(fault.Misuse("Every was given a period of %v; pass a positive one", d))
 	}
 	return Event[time.Time](event.Every(d))
 }
 
 // ContextDone returns an event that is ready once ctx has ended, with its error.
 func ContextDone(ctx context.Context) Event[error] {
-	sched.NeedContext("ContextDone", ctx)
-	return Event[error](event.ContextEnd("ContextDone", ctx, sched.ContextError))
+	fault.NeedContext("ContextDone", ctx)
+	return Event[error](event.ContextEnd("ContextDone", ctx, fault.ContextError))
 }

@@ -2,6 +2,7 @@ package brew
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"github.com/brew/brew/internal/sched"
@@ -28,18 +29,37 @@ func (f *Fiber) Sleep(d time.Duration) { (*sched.Fiber)(f).Sleep(d) }
 // panic or a cancel is unwinding, the run ends with [ErrDoublePanic].
 func (f *Fiber) Defer(fn func()) { f.core().Defer(fn) }
 
-// Context returns a context for code that wants one. It ends when a cancel
-// reaches the innermost scope or that scope exits. It has the values of the
-// contexts given to [Run] and [Fiber.WithContext], and the nearest deadline. A
-// deadline of the parent's reaches a child as a cancel: [context.Cause] tells.
+// Finally is [Fiber.Defer] for a cleanup that depends on the outcome, such as the
+// commit or the rollback of a transaction.
 //
-// Taken in a cleanup, or under [Fiber.Shield] or [Fiber.Graceful], it has no
-// outer deadline, and no outer cancel ends it. A Go defer that a panic runs
-// shelters it only from a cancel that has already come: roll back in
-// [Fiber.Defer].
+// The argument of fn is nil only if the scope's body, and every child and cleanup
+// newer than fn, has succeeded. Otherwise it is their error, a [*PanicError], or the
+// error of the cancel. What fn returns is added to the scope's errors. It cannot clear
+// one, and to return the argument adds nothing.
+func (f *Fiber) Finally(fn func(err error) error) { f.core().Finally(fn) }
+
+// Context returns a context for code that wants one. It ends when a cancel reaches
+// the innermost scope, or when that scope exits. It has the values of the contexts
+// given to [Run] and [Fiber.WithContext].
+//
+// The context reports the nearest deadline, and ends by then with
+// [context.DeadlineExceeded]. That holds in children too, and while the worker is
+// busy. No deadline from outside applies to a [Daemon], so its context reports none.
+//
+// Cleanup needs a context that is still live. So no outer cancel or deadline applies
+// in [Fiber.Defer] and [Fiber.Finally], or under [Fiber.Shield] and [Fiber.Graceful].
+// In a Go defer that a cancel is running the context has ended, as in ordinary Go.
 func (f *Fiber) Context() context.Context {
 	f.core().Enter("Context")
 	return f.core().Context()
+}
+
+// Rand returns the random numbers of the fiber's worker. All fibers of that worker
+// share them, and no other goroutine may use them. Under package brewtest they are
+// part of the schedule, so a replay draws the same numbers.
+func (f *Fiber) Rand() *rand.Rand {
+	f.core().Enter("Rand")
+	return f.core().Worker().Rand()
 }
 
 // Canceler returns a function that cancels the innermost scope. It may be
@@ -50,22 +70,3 @@ func (f *Fiber) Canceler() context.CancelCauseFunc { return f.core().Canceler() 
 // Cause returns why the current code is being cancelled, or nil. In a cleanup
 // it answers for the scope being left.
 func (f *Fiber) Cause() error { return f.core().Cause() }
-
-// Blocking is the function [Blocking] for work that gives no value.
-func (f *Fiber) Blocking(fn func(context.Context) error) error {
-	sched.NeedFunc("Blocking", fn != nil)
-	_, err := Blocking(f, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
-	return err
-}
-
-// Blocking calls fn on a plain goroutine, with [Fiber.Context], while the fiber
-// parks. Use it for any call that blocks without taking a *Fiber, which would
-// otherwise freeze the whole worker. The function runs in parallel with the
-// other fibers, so it must not touch what they share without a lock.
-//
-// A cancel ends the context, but Blocking still waits for fn. If fn then
-// succeeds its result is returned; if it fails the fiber unwinds, and an error
-// other than the context's own is logged. A panic in fn continues on the fiber.
-func Blocking[T any](f *Fiber, fn func(context.Context) (T, error)) (T, error) {
-	return sched.Blocking((*sched.Fiber)(f), fn)
-}

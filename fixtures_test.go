@@ -3,6 +3,7 @@ package brew_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"testing"
 	"time"
 
@@ -123,4 +124,12 @@ func atDepth(frames int, fn func()) {
 		return
 	}
 	atDepth(frames-1, fn)
+}
+
+// liveHeap returns the bytes in use after a collection.
+func liveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
 }

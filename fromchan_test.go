@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/testkit"
@@ -25,25 +26,114 @@ func TestFromChanFollowsAGoChannelUntilItCloses(t *testing.T) {
 	})
 }
 
-func TestFromChanStopsWithItsScopeAndKeepsWhatItReadAhead(t *testing.T) {
+func TestFromChanReadsOnlyWhileSomebodyWaitsOrPolls(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		source := make(chan int, 9)
-		for i := range 4 {
+		var c *brew.Chan[int]
+		testkit.NoError(t, f.Scope(func() error {
+			c = brew.FromChan(f, source)
+			testkit.Equal(t, f.Select(c.RecvEvent().Into(nil), brew.After(tick).Into(nil)), 1)
+			testkit.Is(t, f.Timeout(tick, func() error { c.Recv(f); return nil }), context.DeadlineExceeded)
+			for i := range 9 {
+				source <- i
+			}
+			testkit.Settle(f)
+			testkit.Equal(t, len(source), 9)
+
+			testkit.Equal(t, receiving(c)(f), 0)
+			testkit.Ready(t, c.RecvEvent(), 1)
+			testkit.Ready(t, c.NextEvent(), brew.Result[int]{Value: 2})
+			v, _ := c.TryRecv()
+			testkit.Equal(t, v, 3)
+			testkit.Equal(t, brew.Prefer(brew.Always(-1), c.RecvEvent()).Sync(f), -1)
+			testkit.Settle(f)
+			return nil
+		}))
+		testkit.Ready(t, c.Closed(), struct{}{})
+		testkit.Equal(t, len(source), 5)
+	})
+}
+
+func TestFromChanIsFairInASelect(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		source := make(chan int, 200)
+		c := brew.FromChan(f, source)
+		always := brew.Always(0).Into(nil)
+		testkit.Equal(t, f.Select(c.RecvEvent().Into(nil), always), 1)
+		for i := range cap(source) {
 			source <- i
 		}
-		var c, idle *brew.Chan[int]
-		testkit.Is(t, f.Timeout(time.Second, func() error {
-			c = brew.FromChan(f, source)
-			idle = brew.FromChan(f, make(chan int))
-			testkit.Equal(t, receiving(c)(f), 0)
-			return testkit.Forever(f)
-		}), context.DeadlineExceeded)
+		for range cap(source) {
+			f.Select(c.RecvEvent().Into(nil), always)
+		}
+		if left := len(source); left < 40 || left > 160 {
+			t.Errorf("%d of 200 items are left after 200 choices of two", left)
+		}
+	})
+}
 
-		testkit.Ready(t, idle.Closed(), struct{}{})
-		testkit.NotReady(t, c.Closed())
-		testkit.EqualSlices(t, slices.Collect(c.All(f)), []int{1})
-		testkit.Settle(f)
-		testkit.Equal(t, len(source), 2)
+func TestFromChanKeepsAnItemThatLostAndLogsItAtTheEnd(t *testing.T) {
+	testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
+		source := make(chan int)
+		go func() {
+			source <- 7
+			source <- 8
+		}()
+		var c *brew.Chan[int]
+		testkit.NoError(t, f.Scope(func() error {
+			c = brew.FromChan(f, source)
+			waitForEnd := func() { testkit.Equal(t, f.Select(c.Closed().Into(nil), brew.After(tick).Into(nil)), 1) }
+			waitForEnd()
+			testkit.Equal(t, receiving(c)(f), 7)
+			waitForEnd()
+			return nil
+		}))
+		log.Want(t, "item=8")
+		testkit.EqualSlices(t, slices.Collect(c.All(f)), []int{8})
+	})
+}
+
+func TestFromChanUnderTimeoutsLosesNothing(t *testing.T) {
+	const items = 200
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		source := make(chan int)
+		go func() {
+			defer close(source)
+			for i := range items {
+				time.Sleep(tick) // each send ties with a timeout
+				source <- i
+			}
+		}()
+		var got []int
+		for err := context.DeadlineExceeded; err != nil; {
+			err = f.Timeout(tick, func() error {
+				for v := range brew.FromChan(f, source).All(f) {
+					got = append(got, v)
+				}
+				return nil
+			})
+		}
+		wantEachOnce(t, got, items)
+	})
+}
+
+func TestDrainedFromChanIsForgotten(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		drain := func() weak.Pointer[brew.Chan[int]] {
+			source := make(chan int)
+			close(source)
+			c := brew.FromChan(f, source)
+			c.Recv(f)
+			return weak.Make(c)
+		}
+		first := drain()
+		before := liveHeap()
+		for range 50_000 {
+			drain()
+		}
+		if grown := liveHeap() - before; grown > 200_000 || first.Value() != nil {
+			t.Errorf("the heap grew by %d bytes, and the first Chan is at %p", grown, first.Value())
+		}
 	})
 }
 
@@ -92,10 +182,10 @@ func TestFromChanGivesNoItemAfterTheEndOfItsClosedChan(t *testing.T) {
 		for range 100 {
 			source := make(chan int)
 			c := brew.FromChan(f, source)
-			testkit.Settle(f)
-			source <- 7 // the follower has it, and has not yet passed it on
+			receiver := testkit.Waiting(f, receiving(c))
+			source <- 7 // the Chan has read it, and has not yet passed it on
 			c.Close()
-			testkit.EqualSlices(t, slices.Collect(c.All(f)), []int{7})
+			testkit.Joined(t, f, receiver, 7)
 		}
 	})
 }

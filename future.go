@@ -34,5 +34,5 @@ func (p *Future[T]) Done() <-chan struct{} { return (*event.Future[T])(p).Done()
 
 // Event returns an event that is ready once the future is resolved.
 func (p *Future[T]) Event() Event[Result[T]] {
-	return Event[Result[T]]((*event.Future[T])(p).Event())
+	return Event[Result[T]](event.ResultOf[Result[T]]((*event.Future[T])(p)))
 }

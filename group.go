@@ -2,22 +2,24 @@ package brew
 
 import (
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/pool"
 	"github.com/brew/brew/internal/sched"
 )
 
-// A Result is the outcome of a child, a future or a receive. It has these fields:
-//
-//	Value T
-//	Err   error
-//	Index int // of a group's child, in start order
-type Result[T any] = event.Result[T]
+// A Result is the outcome of a child, a future or a receive.
+type Result[T any] struct {
+	Value T
+	Err   error
+	Index int // of a group's child, in start order
+}
 
 // A Group starts children and collects their results. Only the fiber that made
 // it may use it, and only until its scope ends. That scope joins the children
 // that are left, and their failures surface there.
 type Group[T any] struct {
 	core    sched.Group
-	pool    *sched.Pool[valued[T]]
+	pool    *pool.Pool[valued[T]]
 	started int       // since it was last drained
 	next    *event.Op // made on demand
 }
@@ -27,7 +29,7 @@ type Group[T any] struct {
 func NewGroup[T any](f *Fiber) *Group[T] {
 	g := new(Group[T])
 	g.core.Init(f.core())
-	g.pool = sched.PoolOf[valued[T]](f.core().Worker())
+	g.pool = pool.Of[valued[T]](&f.core().Worker().Pools)
 	return g
 }
 
@@ -35,7 +37,7 @@ func NewGroup[T any](f *Fiber) *Group[T] {
 // time that every result has been collected.
 func (g *Group[T]) Go(fn func(*Fiber) (T, error), opts ...ChildOption) {
 	g.core.Owner("Group.Go").Enter("Group.Go")
-	sched.NeedFunc("Group.Go", fn != nil)
+	fault.NeedFunc("Group.Go", fn != nil)
 	if g.core.Len() == 0 {
 		g.started = 0
 	}

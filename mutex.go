@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -24,7 +25,7 @@ func NewMutex[T any](v T) *Mutex[T] { return &Mutex[T]{value: v} }
 // with an error that matches [ErrPoisoned]. A cancel releases it unpoisoned, so
 // put an update that parks half-way under [Fiber.Shield].
 func (m *Mutex[T]) With(f *Fiber, fn func(*T)) {
-	sched.NeedFunc("Mutex.With", fn != nil)
+	fault.NeedFunc("Mutex.With", fn != nil)
 	m.lock.acquire(f.core())
 	returned := false
 	defer func() {
@@ -32,7 +33,7 @@ func (m *Mutex[T]) With(f *Fiber, fn func(*T)) {
 			m.lock.release(f.core(), nil)
 			return
 		}
-		f.core().PassOn(recover(), func(p *PanicError) { m.lock.release(f.core(), p) })
+		f.core().PassOn(recover(), func(panicked error) { m.lock.release(f.core(), panicked) })
 	}()
 	fn(&m.value)
 	returned = true
@@ -57,7 +58,7 @@ func (l *fiberLock) acquire(f *sched.Fiber) {
 		panic(poison)
 	case holder == f:
 		l.mu.Unlock()
-		panic(sched.Misuse("Mutex.With was called by the fiber that holds it; pass on the pointer that the outer With gave"))
+		panic(fault.Misuse("Mutex.With was called by the fiber that holds it; pass on the pointer that the outer With gave"))
 	case holder == nil:
 		l.holder = f
 		l.mu.Unlock()
@@ -71,13 +72,13 @@ func (l *fiberLock) acquire(f *sched.Fiber) {
 	}
 }
 
-// release hands the lock to the first waiter, or poisons it if p is not nil.
-func (l *fiberLock) release(f *sched.Fiber, p *PanicError) {
+// release hands the lock to the first waiter, or poisons it after a panic.
+func (l *fiberLock) release(f *sched.Fiber, panicked error) {
 	f.Worker().ReadMail()
 	var wake sched.Wakeups
 	l.mu.Lock()
 	l.holder = nil
-	if p != nil {
+	if p, ok := fault.PanicIn(panicked); ok {
 		l.poison = fmt.Errorf("%w by a panic at %s:%d; its value may be half updated, so replace it", ErrPoisoned, p.File, p.Line)
 		l.waiters.ClaimAll(f.Worker(), &wake)
 	} else if next := l.waiters.ClaimFirst(f.Worker()); next != nil {

@@ -71,7 +71,7 @@ func TestClosingFromChanKeepsItsItemAheadOfTheEnd(t *testing.T) {
 		ch := make(chan int, 1)
 		ch <- 1
 		c := brew.FromChan(f, ch)
-		testkit.Settle(f)
+		testkit.NotReady(t, c.Closed()) // to tell, it has to read an item
 		c.Close()
 		testkit.Ready(t, c.RecvEvent(), 1)
 		testkit.Ready(t, c.Closed(), struct{}{})

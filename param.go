@@ -1,6 +1,9 @@
 package brew
 
-import "github.com/brew/brew/internal/sched"
+import (
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/sched"
+)
 
 // A Param is a dynamic parameter, such as a logger or a request id: a value
 // that callees and children see without its being passed to them.
@@ -15,7 +18,7 @@ func NewParam[T any](fallback T) *Param[T] { return &Param[T]{fallback: fallback
 // Get returns the value of the innermost binding.
 func (p *Param[T]) Get(f *Fiber) T {
 	f.core().Enter("Param.Get")
-	for b := f.core().Bindings(); b != nil; b = b.Outer {
+	for b := f.core().Bindings; b != nil; b = b.Outer {
 		if b.Key == p {
 			return *b.Value.(*T)
 		}
@@ -27,9 +30,10 @@ func (p *Param[T]) Get(f *Fiber) T {
 // the binding. It is not a scope, and does not wait for them.
 func (p *Param[T]) With(f *Fiber, v T, fn func() error) error {
 	f.core().Enter("Param.With")
-	sched.NeedFunc("Param.With", fn != nil)
-	outer := f.core().Bindings()
-	f.core().SetBindings(&sched.Binding{Key: p, Value: &v, Outer: outer})
-	defer f.core().SetBindings(outer)
+	fault.NeedFunc("Param.With", fn != nil)
+	core := f.core()
+	outer := core.Bindings
+	core.Bindings = &sched.Binding{Key: p, Value: &v, Outer: outer}
+	defer func() { core.Bindings = outer }()
 	return fn()
 }

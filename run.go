@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/observe"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -19,11 +21,11 @@ import (
 // [runtime.Goexit], as t.Fatal does, all are cancelled and then Run exits its
 // own goroutine in the same way.
 func Run(ctx context.Context, main func(*Fiber) error, opts ...RunOption) error {
-	sched.NeedContext("Run", ctx)
-	sched.NeedFunc("Run", main != nil)
-	config := runConfig{StallLimit: time.Second}
+	fault.NeedContext("Run", ctx)
+	fault.NeedFunc("Run", main != nil)
+	config := runConfig{StallLimit: time.Second, Observe: observe.Attach}
 	for _, opt := range opts {
-		sched.NeedFunc("Run, as an option,", opt != nil)
+		fault.NeedFunc("Run, as an option,", opt != nil)
 		opt(&config)
 	}
 	return sched.Run(ctx, errorBody(main), config)
@@ -45,7 +47,7 @@ func WithLogger(logger *slog.Logger) RunOption {
 // zero turns the warning off. The fiber is never interrupted.
 func WithStallWarning(limit time.Duration) RunOption {
 	if limit < 0 {
-		panic(sched.Misuse("WithStallWarning was given a limit of %v; pass a positive one, or 0 to turn it off", limit))
+		panic(fault.Misuse("WithStallWarning was given a limit of %v; pass a positive one, or 0 to turn it off", limit))
 	}
 	return func(c *runConfig) { c.StallLimit = limit }
 }

@@ -223,7 +223,11 @@ func TestHotLoopSeesACancel(t *testing.T) {
 					return nil
 				})
 				testkit.Is(t, err, brew.ErrCanceled, errWhy)
-				testkit.Equal(t, completed, readyBudget)
+				if name == "Semaphore" {
+					testkit.Equal(t, completed, 0) // it admits new work, so it looks at once
+				} else {
+					testkit.Equal(t, completed, readyBudget)
+				}
 			})
 		})
 	}

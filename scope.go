@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/fault"
 )
 
 // Scope calls fn in a nested scope, on the same fiber. Children and cleanups
@@ -43,7 +43,7 @@ func (f *Fiber) Contained(fn func() error) error { return f.core().Contained(fn)
 // children as a [*PanicError]. It does not stop a cancel: a panic met while one
 // is passing through is logged.
 func Contained[T any](f *Fiber, fn func() (T, error)) (v T, err error) {
-	sched.NeedFunc("Contained", fn != nil)
+	fault.NeedFunc("Contained", fn != nil)
 	err = f.Contained(func() (err error) {
 		v, err = fn()
 		return err
@@ -59,7 +59,7 @@ func (f *Fiber) Timeout(d time.Duration, fn func() error) error { return f.core(
 // finish without being interrupted, their result stands. A value that fn
 // returned is given even beside an error.
 func Timeout[T any](f *Fiber, d time.Duration, fn func() (T, error)) (v T, err error) {
-	sched.NeedFunc("Timeout", fn != nil)
+	fault.NeedFunc("Timeout", fn != nil)
 	err = f.Timeout(d, func() (err error) {
 		v, err = fn()
 		return err

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -20,17 +21,19 @@ type Semaphore struct {
 
 // NewSemaphore returns a semaphore with n permits, at least one.
 func NewSemaphore(n int) *Semaphore {
-	sched.NeedAtLeast("NewSemaphore", "number of permits", n, 1)
+	fault.NeedAtLeast("NewSemaphore", "number of permits", n, 1)
 	s := &Semaphore{permits: n, free: n}
 	s.op.Init("Semaphore.AcquireEvent", &s.mu, (*permitSource)(s))
 	return s
 }
 
-// Acquire parks the fiber until it has a permit.
+// Acquire parks the fiber until it has a permit. A permit admits new work, so
+// Acquire sees a pending cancel even when a permit is free.
 func (s *Semaphore) Acquire(f *Fiber) {
 	const op = "Semaphore.Acquire"
 	f.core().Checkpoint(op)
 	s.needPermits()
+	f.core().UnwindIfCanceled()
 	s.mu.Lock()
 	if s.take() {
 		s.mu.Unlock()
@@ -49,7 +52,7 @@ func (s *Semaphore) TryAcquire() bool {
 
 func (s *Semaphore) needPermits() {
 	if s.permits == 0 {
-		panic(sched.Misuse("a zero Semaphore was used; make one with NewSemaphore"))
+		panic(fault.Misuse("a zero Semaphore was used; make one with NewSemaphore"))
 	}
 }
 
@@ -66,7 +69,7 @@ func (s *Semaphore) Release() {
 	s.mu.Lock()
 	if s.free == s.permits {
 		s.mu.Unlock()
-		panic(sched.Misuse("Semaphore.Release was called with no permit out; release once for each acquire"))
+		panic(fault.Misuse("Semaphore.Release was called with no permit out; release once for each acquire"))
 	}
 	next := s.waiters.ClaimFirst(nil)
 	if next == nil {

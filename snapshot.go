@@ -3,7 +3,7 @@ package brew
 import (
 	"iter"
 
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/observe"
 )
 
 // A Tree is what [Snapshot] saw: the workers, and all their fibers.
@@ -90,8 +90,26 @@ const (
 // It sees only the workers of the caller's [testing/synctest] bubble, or outside
 // one only those in none, and no simulated ones.
 func Snapshot() *Tree {
-	reports, total := sched.Survey(true)
-	return &Tree{newMetrics(reports, total), foldTree(graft(reports))}
+	reports, total, roots := observe.Snapshot()
+	return &Tree{newMetrics(reports, total), appendInfos([]*FiberInfo{}, roots)}
+}
+
+func appendInfos(infos []*FiberInfo, nodes []*observe.Node) []*FiberInfo {
+	for _, n := range nodes {
+		info := &FiberInfo{
+			Count: n.Count, Name: n.Name, OtherNames: n.OtherNames,
+			State: FiberState(n.State), Wait: n.Wait, HeldBy: n.HeldBy,
+			File: n.File, Line: n.Line,
+			Canceled: n.Canceled, Cause: n.Cause, Cleaning: n.Cleaning, Daemon: n.Daemon,
+			Workers: n.Workers, Root: n.Root, Deeper: n.Deeper,
+			Children: appendInfos(nil, n.Children),
+		}
+		for _, frame := range n.Stack {
+			info.Stack = append(info.Stack, Frame(frame))
+		}
+		infos = append(infos, info)
+	}
+	return infos
 }
 
 // All yields each entry of the tree with its depth, parents first. Roots have a

@@ -1,6 +1,9 @@
 package brew
 
-import "github.com/brew/brew/internal/sched"
+import (
+	"github.com/brew/brew/internal/observe"
+	"github.com/brew/brew/internal/sched"
+)
 
 // Metrics are the counters of the process's workers, as plain data for an
 // exporter. An inbox has a Stats method of its own.
@@ -36,12 +39,12 @@ type WorkerStats struct {
 // Stats returns the counters of every worker. It reads no stacks, and may be
 // called wherever [Snapshot] may. Like that, it waits up to a quarter of a second
 // for a worker that one fiber is keeping.
-func Stats() Metrics { return newMetrics(sched.Survey(false)) }
+func Stats() Metrics { return newMetrics(observe.Stats()) }
 
-func newMetrics(reports []sched.WorkerReport, total sched.Counters) Metrics {
+func newMetrics(reports []observe.Report, total sched.Counters) Metrics {
 	workers := make([]WorkerStats, len(reports))
 	for i, r := range reports {
-		workers[i] = WorkerStats{ID: r.ID, Name: r.Root.Name, Parent: r.Parent, Held: r.Held, Counters: Counters(r.Counters)}
+		workers[i] = WorkerStats{ID: r.ID, Name: r.Name, Parent: r.Parent, Held: r.Held, Counters: Counters(r.Counters)}
 	}
 	return Metrics{Counters(total), workers}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/inbox"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -31,7 +32,7 @@ type Bridge struct {
 // New returns a bridge in which up to capacity requests, at least one, can wait
 // for their turn.
 func New(capacity int) *Bridge {
-	sched.NeedAtLeast("brewhttp.New", "capacity", capacity, 1)
+	fault.NeedAtLeast("brewhttp.New", "capacity", capacity, 1)
 	return &Bridge{requests: inbox.NewCalls[*exchange, outcome](capacity, inbox.DropNewest)}
 }
 
@@ -41,7 +42,7 @@ func New(capacity int) *Bridge {
 // never runs.
 func (b *Bridge) Handler(handle HandlerFunc) http.Handler {
 	b.need("Bridge.Handler")
-	sched.NeedFunc("Bridge.Handler", handle != nil)
+	fault.NeedFunc("Bridge.Handler", handle != nil)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := newExchange(handle, w, r)
 		// The fiber borrows w, so wait for it even if the client has left.
@@ -57,7 +58,7 @@ func (b *Bridge) Handler(handle HandlerFunc) http.Handler {
 // To use several cores, call it from several [brew.Thread] children.
 func (b *Bridge) Serve(f *brew.Fiber, limit int) error {
 	b.need("Bridge.Serve")
-	sched.NeedAtLeast("Bridge.Serve", "limit", limit, 1)
+	fault.NeedAtLeast("Bridge.Serve", "limit", limit, 1)
 	(*sched.Fiber)(f).Enter("Bridge.Serve")
 	serving := f.Context()
 	return b.requests.Serve(f, limit, func(f *brew.Fiber, x *exchange) (outcome, error) { return x.serve(f, serving), nil })
@@ -85,6 +86,6 @@ func (b *Bridge) Stats() inbox.Stats {
 
 func (b *Bridge) need(op string) {
 	if b == nil || b.requests == nil {
-		panic(sched.Misuse("%s was called on a zero Bridge; make one with brewhttp.New", op))
+		panic(fault.Misuse("%s was called on a zero Bridge; make one with brewhttp.New", op))
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/brew/brew"
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/fault"
 )
 
 // Delegate lets an ordinary handler that may block, such as a file server or a
@@ -18,17 +18,17 @@ import (
 // and so are the context and the body of r. From then on the response counts as
 // begun: a failure or a cancel cuts it off.
 func Delegate(f *brew.Fiber, w http.ResponseWriter, r *http.Request, h http.Handler) error {
-	sched.NeedFunc("Delegate", h != nil)
+	fault.NeedFunc("Delegate", h != nil)
 	response, ok := w.(*response)
 	if !ok {
-		panic(sched.Misuse("Delegate was given a %T; pass the writer that the HandlerFunc was given", w))
+		panic(fault.Misuse("Delegate was given a %T; pass the writer that the HandlerFunc was given", w))
 	}
 	return response.x.delegate(f, r, h)
 }
 
 func (x *exchange) delegate(f *brew.Fiber, r *http.Request, h http.Handler) error {
 	if x.response.status != 0 || x.body.touched {
-		panic(sched.Misuse("Delegate was called after the response or the body had been used; call it first"))
+		panic(fault.Misuse("Delegate was called after the response or the body had been used; call it first"))
 	}
 	x.response.await() // an interim response may be on its way
 	x.body.handOver()

@@ -10,6 +10,7 @@ package brewhttp
 // them and waits, so nothing touches net/http's writer after it has returned.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -87,7 +89,7 @@ func (x *exchange) serve(f *brew.Fiber, serving context.Context) outcome {
 			x.logFailure(suppressed)
 		}
 		return aborted
-	case sched.SaysOnly(err, http.ErrAbortHandler):
+	case fault.SaysOnly(err, http.ErrAbortHandler):
 		return aborted
 	case x.onlyInterrupted(err):
 		return unserved
@@ -99,19 +101,10 @@ func (x *exchange) serve(f *brew.Fiber, serving context.Context) outcome {
 // runHandler calls the handler. If a cancel unwinds it, nobody is left to return
 // its failures to, so they are logged.
 func (x *exchange) runHandler() error {
-	returned := false
-	defer func() {
-		if returned {
-			return
-		}
-		for _, err := range x.core().TakeHandedOver() {
-			if !x.onlyInterrupted(err) {
-				x.logFailure(err)
-			}
-		}
-	}()
-	err := x.fiber.Contained(func() error { return x.handle(x.fiber, &x.response, x.request) })
-	returned = true
+	canceled, err := x.core().RunHandler(x.origin.Context(), func() error { return x.handle(x.fiber, &x.response, x.request) })
+	if canceled && err == nil {
+		return cmp.Or(x.request.Context().Err(), context.Canceled)
+	}
 	return err
 }
 
@@ -126,17 +119,17 @@ func (x *exchange) logFailure(err error) { x.core().LogFailure(failureMessage, e
 
 // onlyInterrupted reports whether err says no more than that the request has ended.
 func (x *exchange) onlyInterrupted(err error) bool {
-	return sched.EndedBy(x.request.Context(), err) || sched.EndedBy(x.fiber.Context(), err) || x.clientCaused(err)
+	return fault.EndedBy(x.request.Context(), err) || fault.EndedBy(x.fiber.Context(), err) || x.clientCaused(err)
 }
 
 // clientCaused reports whether err only passes on that the client is gone.
 func (x *exchange) clientCaused(err error) bool {
-	if x.origin.Context().Err() != nil && sched.SaysOnly(err, x.body.err) {
+	if x.origin.Context().Err() != nil && fault.SaysOnly(err, x.body.err) {
 		return true
 	}
 	cause := x.response.err
 	mistake := errors.Is(cause, http.ErrContentLength) || errors.Is(cause, http.ErrHijacked) || errors.Is(cause, errTorn)
-	return !mistake && sched.SaysOnly(err, cause)
+	return !mistake && fault.SaysOnly(err, cause)
 }
 
 // finish ends the response on the goroutine of ServeHTTP. The error is that of

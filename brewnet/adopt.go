@@ -5,6 +5,7 @@ import (
 	"net"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -86,6 +87,6 @@ func AdoptPacketConn(f *brew.Fiber, c net.PacketConn) (*PacketConn, error) {
 
 func needSocket(op string, ok bool) {
 	if !ok {
-		panic(sched.Misuse("%s was given nil; check the error of the call that was to open the socket", op))
+		panic(fault.Misuse("%s was given nil; check the error of the call that was to open the socket", op))
 	}
 }

@@ -20,7 +20,15 @@ var longAgo = time.Unix(1, 0)
 // offload runs call on a helper goroutine while f parks, and gives its error
 // even if f has been cancelled meanwhile.
 func offload(f *sched.Fiber, call func(context.Context) error) error {
-	err, _ := sched.Blocking(f, func(ctx context.Context) (error, error) { return call(ctx), nil })
+	f.Checkpoint("Blocking")
+	f.UnwindIfCanceled()
+	ctx, cancel := context.WithCancel(f.Values())
+	defer cancel()
+	job := sched.StartJob(ctx, f, func(ctx context.Context) (struct{}, error) { return struct{}{}, call(ctx) })
+	if !job.Await("Blocking") {
+		cancel()
+	}
+	_, err := job.Finish("Blocking")
 	return err
 }
 

@@ -2,6 +2,7 @@ package brewnet
 
 import (
 	"context"
+	"log/slog"
 	"net"
 	"sync"
 	"time"
@@ -53,7 +54,7 @@ func (a *helpedAcceptor) Accept(f *sched.Fiber) (poll.Stream, error) {
 		if next.peer == nil {
 			return next.stream, next.err
 		}
-		f.Logger().Warn("brewnet: TLS handshake failed", "remote", next.peer, "err", next.err)
+		f.Log(slog.LevelWarn, "brewnet: TLS handshake failed", "remote", next.peer, "err", next.err)
 	}
 }
 

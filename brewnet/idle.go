@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/poll"
 	"github.com/brew/brew/internal/sched"
 )
@@ -21,7 +22,7 @@ import (
 // and begin next with a Read. Without epoll, as on an adopted connection, next is
 // called at once and waits in that Read.
 func WhenReadable(next func(*brew.Fiber, *Conn) error) error {
-	sched.NeedFunc("WhenReadable", next != nil)
+	fault.NeedFunc("WhenReadable", next != nil)
 	return continuation(next)
 }
 

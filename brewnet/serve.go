@@ -3,12 +3,14 @@ package brewnet
 import (
 	"container/list"
 	"errors"
+	"log/slog"
 	"net"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -37,8 +39,8 @@ var shortages = []syscall.Errno{
 func (l *Listener) Serve(f *brew.Fiber, limit int, handle func(*brew.Fiber, *Conn) error) error {
 	const op = "Listener.Serve"
 	core(f).Enter(op)
-	sched.NeedAtLeast(op, "limit", limit, 1)
-	sched.NeedFunc(op, handle != nil)
+	fault.NeedAtLeast(op, "limit", limit, 1)
+	fault.NeedFunc(op, handle != nil)
 	return f.Scope(func() error {
 		s := &server{room: brew.NewSemaphore(limit), spawner: f.Spawner()}
 		for {
@@ -63,7 +65,7 @@ func (l *Listener) acceptPatiently(f *brew.Fiber) (*Conn, error) {
 			return conn, err
 		}
 		if backoff == firstBackoff {
-			core(f).Logger().Warn("brewnet: cannot accept for now", "err", err)
+			core(f).Log(slog.LevelWarn, "brewnet: cannot accept for now", "err", err)
 		}
 		f.Select(brew.After(backoff).Into(nil), l.closed.Opened().Into(nil))
 	}
@@ -99,8 +101,8 @@ func (h *handler) Run(fiber *sched.Fiber) error {
 	}()
 	f := (*brew.Fiber)(fiber)
 	for !h.idle {
-		err := f.Contained(func() error { return h.handle(f, h.conn) })
-		next, goesOn := err.(continuation) //nolint:errorlint // joined to a failure, it ends the connection
+		_, err := fiber.RunHandler(nil, func() error { return h.handle(f, h.conn) }) //nolint:staticcheck // no context cancels it
+		next, goesOn := err.(continuation)                                           //nolint:errorlint // joined to a failure, it ends the connection
 		if !goesOn {
 			h.report(f, err)
 			break
@@ -120,7 +122,7 @@ func (h *handler) end(f *sched.Fiber) {
 }
 
 func (h *handler) report(f *brew.Fiber, err error) {
-	if err != nil && !core(f).OnlyItsCancel(err) {
+	if err != nil {
 		core(f).LogFailure("brewnet: handler failed", err, "remote", h.conn.RemoteAddr())
 	}
 }

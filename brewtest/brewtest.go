@@ -34,6 +34,7 @@ import (
 	"testing"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 	"github.com/brew/brew/internal/sim"
 )
@@ -108,6 +109,6 @@ func Errorf(f *brew.Fiber, format string, args ...any) {
 	core := (*sched.Fiber)(f)
 	core.Enter("brewtest.Errorf")
 	if !sim.Fail(core, fmt.Errorf(format, args...)) {
-		panic(sched.Misuse("brewtest.Errorf was given a fiber of brew.Run; use it under brewtest's Run, Explore or Search"))
+		panic(fault.Misuse("brewtest.Errorf was given a fiber of brew.Run; use it under brewtest's Run, Explore or Search"))
 	}
 }

@@ -225,9 +225,11 @@ func strandedSender(f *brew.Fiber, fixed bool) error {
 	go func() { result <- "page" }()
 	_ = f.Timeout(10*ms, func() error {
 		f.Sleep(6 * ms) // something else, meanwhile
-		return f.Blocking(func(context.Context) error {
-			<-result
-			return nil
+		return f.Blocking(func(ctx context.Context) error {
+			if ctx.Err() == nil {
+				<-result
+			}
+			return ctx.Err()
 		})
 	})
 	return nil

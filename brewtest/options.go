@@ -3,7 +3,7 @@ package brewtest
 import (
 	"log/slog"
 
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sim"
 )
 
@@ -24,7 +24,7 @@ type config struct {
 // Schedules sets how many schedules to try. The default is 200, or with
 // [Exhaustive] as many as there are.
 func Schedules(n int) Option {
-	sched.NeedAtLeast("Schedules", "number", n, 1)
+	fault.NeedAtLeast("Schedules", "number", n, 1)
 	return func(c *config) { c.schedules = n }
 }
 
@@ -34,7 +34,7 @@ func Seed(seed uint64) Option { return func(c *config) { c.seed = seed } }
 // MaxSteps sets after how many steps a schedule fails with [ErrStepLimit]. Each
 // call that takes a fiber is a step, and so is each turn. The default is 1,000,000.
 func MaxSteps(n int) Option {
-	sched.NeedAtLeast("MaxSteps", "limit", n, 1)
+	fault.NeedAtLeast("MaxSteps", "limit", n, 1)
 	return func(c *config) { c.plan.MaxSteps = n }
 }
 
@@ -54,7 +54,7 @@ func AnyOrder() Option { return func(c *config) { c.plan.AnyOrder = true } }
 // production order, in place of random ones, and logs whether it covered them all.
 // Their number grows about as steps to the power of departures.
 func Exhaustive(departures int) Option {
-	sched.NeedAtLeast("Exhaustive", "number of departures", departures, 0)
+	fault.NeedAtLeast("Exhaustive", "number of departures", departures, 0)
 	return func(c *config) {
 		c.exhaustive = true
 		c.bound = departures

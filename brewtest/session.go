@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/frames"
 	"github.com/brew/brew/internal/phrase"
 	"github.com/brew/brew/internal/sched"
 	"github.com/brew/brew/internal/sim"
@@ -37,9 +39,9 @@ type finding struct {
 }
 
 func newSession(t *testing.T, main func(*brew.Fiber) error, opts []Option) *session {
-	sched.NeedFunc("brewtest", main != nil)
-	if sched.Bubble() != "" {
-		panic(sched.Misuse("brewtest was called inside a synctest bubble; call it from the test itself, since each schedule gets its own"))
+	fault.NeedFunc("brewtest", main != nil)
+	if frames.Bubble() != "" {
+		panic(fault.Misuse("brewtest was called inside a synctest bubble; call it from the test itself, since each schedule gets its own"))
 	}
 	s := &session{t: t, subject: nextSubject(t), hadFailed: t.Failed()}
 	s.seed = 1
@@ -49,7 +51,7 @@ func newSession(t *testing.T, main func(*brew.Fiber) error, opts []Option) *sess
 	}
 	s.plan.MaxSteps = sim.DefaultMaxSteps
 	for _, opt := range opts {
-		sched.NeedFunc("brewtest, as an option,", opt != nil)
+		fault.NeedFunc("brewtest, as an option,", opt != nil)
 		opt(&s.config)
 	}
 	t.Context().Done() // or else the first bubble to ask would own the channel

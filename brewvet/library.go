@@ -26,7 +26,7 @@ var (
 	// neverParks lists the calls that take a fiber and do not park it, unless
 	// their callback does.
 	neverParks = newNameSet(map[string]string{
-		brewPath: `Fiber\.(Brew|Go|Defer|Context|Canceler|Cause|Spawner|Contained|Shield)|` +
+		brewPath: `Fiber\.(Brew|Go|Defer|Finally|Rand|Context|Canceler|Cause|Spawner|Contained|Shield)|` +
 			`Start|NewGroup|FromChan|Contained|Spawner\.\w+|Param\.\w+`,
 		netPath: `AdoptListener|Conn\.Stream`,
 	})
@@ -42,12 +42,12 @@ var (
 		of     nameSet
 		manner manner
 	}{
-		{namesIn(brewPath, `(Fiber\.)?Blocking`), onGoroutine},
+		{namesIn(brewPath, `(Fiber\.)?Blocking|Abandonable`), onGoroutine},
 		{namesIn(brewPath, `Fiber\.Shield`), scoped | shielded},
-		{namesIn(brewPath, `Fiber\.Defer`), later | shielded},
+		{namesIn(brewPath, `Fiber\.(Defer|Finally)`), later | shielded},
 		{namesIn(brewPath, `(Fiber\.)?(Scope|WithContext|Graceful|Contained|Timeout)`), scoped},
 		{namesIn(brewPath, `Wrap|Guard|WithNack|Event\.Then`), later},
-		{namesIn(brewPath, `(Mutex|Param)\.With`), inPlace},
+		{namesIn(brewPath, `(Mutex|Param)\.With|RaceWith`), inPlace},
 	}
 )
 

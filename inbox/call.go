@@ -5,6 +5,7 @@ import (
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/queue"
 	"github.com/brew/brew/internal/sched"
 )
@@ -13,7 +14,7 @@ import (
 // or Fail, even once the caller has left. It is safe across workers and
 // goroutines.
 type Call[Q, R any] struct {
-	ticket    queue.Ticket
+	interest  queue.Interest
 	stopWatch func() bool   // set if something watches the context on its behalf
 	server    *server[Q, R] // set if Serve has taken it
 	answer    event.Future[R]
@@ -24,7 +25,7 @@ type Call[Q, R any] struct {
 func (c *Call[Q, R]) Request() Q { return c.request }
 
 // Context returns the caller's context.
-func (c *Call[Q, R]) Context() context.Context { return c.ticket.Context }
+func (c *Call[Q, R]) Context() context.Context { return c.interest.Context }
 
 // Reply answers the call, and reports whether this was the first answer. It
 // never waits, and never runs the caller's code.
@@ -33,7 +34,7 @@ func (c *Call[Q, R]) Reply(r R) bool { return c.complete(nil, r, nil) }
 // Fail is [Call.Reply] with an error, which must not be nil.
 func (c *Call[Q, R]) Fail(err error) bool {
 	if err == nil {
-		panic(sched.Misuse("Call.Fail was given a nil error; pass the failure, or use Reply"))
+		panic(fault.Misuse("Call.Fail was given a nil error; pass the failure, or use Reply"))
 	}
 	var none R
 	return c.complete(nil, none, err)

@@ -1,10 +1,12 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/queue"
 	"github.com/brew/brew/internal/sched"
 )
@@ -22,7 +24,7 @@ type Calls[Q, R any] struct{ receiver[*Call[Q, R]] }
 func NewCalls[Q, R any](capacity int, policy WhenFull) *Calls[Q, R] {
 	c := new(Calls[Q, R])
 	c.init("inbox.NewCalls", capacity, policy, callsNames)
-	c.q.UseTickets(func(call *Call[Q, R]) *queue.Ticket { return &call.ticket })
+	c.q.AllowWithdrawal(func(call *Call[Q, R]) *queue.Interest { return &call.interest })
 	c.OnDrop(func(*Call[Q, R]) {}) // a dropped call must fail even if nobody asks to hear of it
 	return c
 }
@@ -31,7 +33,7 @@ func NewCalls[Q, R any](capacity int, policy WhenFull) *Calls[Q, R] {
 // withdrawn, just before the call fails. It runs on the goroutine that drops
 // the call, outside any lock. Set it before first use.
 func (c *Calls[Q, R]) OnDrop(fn func(*Call[Q, R])) {
-	sched.NeedFunc("OnDrop", fn != nil)
+	fault.NeedFunc("OnDrop", fn != nil)
 	c.q.OnDrop(func(call *Call[Q, R], why error) {
 		defer call.Fail(why)
 		fn(call)
@@ -68,13 +70,13 @@ func (c *Calls[Q, R]) call(op string, ctx context.Context, q Q) (answer *brew.Fu
 }
 
 func (c *Calls[Q, R]) newCall(op string, ctx context.Context, q Q) *Call[Q, R] {
-	sched.NeedContext(op, ctx)
+	fault.NeedContext(op, ctx)
 	c.q.NeedInit()
-	return &Call[Q, R]{ticket: queue.Ticket{Context: ctx}, request: q}
+	return &Call[Q, R]{interest: queue.Interest{Context: ctx}, request: q}
 }
 
 func (c *Calls[Q, R]) withdraw(call *Call[Q, R]) {
-	c.q.Withdraw(call, sched.ContextError(call.Context()))
+	c.q.Withdraw(call, fault.ContextError(call.Context()))
 }
 
 // Do makes a call with the fiber's context, and parks for the answer. If the
@@ -84,7 +86,16 @@ func (c *Calls[Q, R]) Do(f *brew.Fiber, q Q) (r R, err error) {
 	core := (*sched.Fiber)(f)
 	core.Checkpoint(op)
 	core.UnwindIfCanceled()
-	call := c.newCall(op, core.Context(), q)
+	ctx := core.Context()
+	if ctx.Err() != nil {
+		core.CatchUp()
+		core.UnwindIfCanceled()
+		// The cancel cannot reach this park, as in a deferred call, so the call goes on.
+		var abandon context.CancelFunc
+		ctx, abandon = context.WithCancel(core.Values())
+		defer abandon()
+	}
+	call := c.newCall(op, ctx, q)
 	if err = c.q.Post(&call, c.whenFull, core.Worker()); err == nil {
 		defer func() {
 			if !call.answer.Resolved() && call.Context().Err() != nil {
@@ -93,7 +104,7 @@ func (c *Calls[Q, R]) Do(f *brew.Fiber, q Q) (r R, err error) {
 		}()
 		r, err = call.answer.Wait(core, op)
 	}
-	if err != nil && sched.EndedBy(call.Context(), err) {
+	if err != nil && fault.EndedBy(call.Context(), err) {
 		// The receiver heard of the cancel before the fiber did.
 		core.CatchUp()
 		core.UnwindIfCanceled()
@@ -125,13 +136,7 @@ func (c *Calls[Q, R]) All(f *brew.Fiber) iter.Seq[*Call[Q, R]] {
 			if current == nil {
 				return
 			}
-			(*sched.Fiber)(f).PassOn(recover(), func(p *brew.PanicError) {
-				if p != nil {
-					current.Fail(p)
-				} else {
-					current.Fail(ErrClosed)
-				}
-			})
+			(*sched.Fiber)(f).PassOn(recover(), func(panicked error) { current.Fail(cmp.Or(panicked, ErrClosed)) })
 		}()
 		for {
 			call, ok := c.Recv(f)

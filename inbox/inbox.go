@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/queue"
 	"github.com/brew/brew/internal/sched"
 )
@@ -51,7 +52,7 @@ func (b *Inbox[T]) SendEvent(v T) brew.Event[struct{}] {
 // OnDrop has fn called with each accepted item that is evicted or aborted, on
 // the goroutine that drops it and outside any lock. Set it before first use.
 func (b *Inbox[T]) OnDrop(fn func(T)) {
-	sched.NeedFunc("OnDrop", fn != nil)
+	fault.NeedFunc("OnDrop", fn != nil)
 	b.q.OnDrop(func(v T, _ error) { fn(v) })
 }
 
@@ -73,7 +74,7 @@ type Observer[T any] interface {
 
 // NewObserver returns an [Observer] made of three functions, none of them nil.
 func NewObserver[T any](onNext func(T), onError func(error), onCompleted func()) Observer[T] {
-	sched.NeedFunc("NewObserver", onNext != nil && onError != nil && onCompleted != nil)
+	fault.NeedFunc("NewObserver", onNext != nil && onError != nil && onCompleted != nil)
 	return &observer[T]{onNext, onError, onCompleted}
 }
 

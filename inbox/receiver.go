@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/queue"
 	"github.com/brew/brew/internal/sched"
 )
@@ -41,14 +42,14 @@ type receiver[T any] struct {
 }
 
 func (r *receiver[T]) init(op string, capacity int, policy WhenFull, names *queue.Names) {
-	sched.NeedAtLeast(op, "capacity", capacity, 1)
+	fault.NeedAtLeast(op, "capacity", capacity, 1)
 	switch policy {
 	case DropNewest:
 		r.whenFull = queue.Refuse
 	case DropOldest:
 		r.whenFull = queue.Evict
 	default:
-		panic(sched.Misuse("%s was given the policy %d; pass DropNewest or DropOldest", op, policy))
+		panic(fault.Misuse("%s was given the policy %d; pass DropNewest or DropOldest", op, policy))
 	}
 	r.q.Init(capacity, names)
 }
@@ -78,7 +79,7 @@ func (r *receiver[T]) Closed() brew.Event[error] { return brew.Event[error](r.q.
 // NextEvent returns an event that takes an item or, once the inbox is closed and
 // drained, gives its failure or [ErrClosed].
 func (r *receiver[T]) NextEvent() brew.Event[brew.Result[T]] {
-	return brew.Event[brew.Result[T]](r.q.NextEvent())
+	return brew.Event[brew.Result[T]](queue.NextEvent[brew.Result[T]](&r.q))
 }
 
 // Close stops new items. Those that are queued, and those of senders already

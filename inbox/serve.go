@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -27,8 +28,8 @@ func (c *Calls[Q, R]) Serve(f *brew.Fiber, limit int, handle func(*brew.Fiber, Q
 				c.Abort()
 			}
 		}()
-		sched.NeedAtLeast("Calls.Serve", "limit", limit, 1)
-		sched.NeedFunc("Calls.Serve", handle != nil)
+		fault.NeedAtLeast("Calls.Serve", "limit", limit, 1)
+		fault.NeedFunc("Calls.Serve", handle != nil)
 		s := &server[Q, R]{handle: handle, room: brew.NewSemaphore(limit)}
 		for {
 			s.room.Acquire(f)
@@ -65,21 +66,31 @@ func (h *handler[Q, R]) Func() any { return h.server.handle }
 func (h *handler[Q, R]) Run(core *sched.Fiber) error {
 	call := (*Call[Q, R])(h)
 	var reply R
-	err := ErrClosed // stands if a cancel unwinds
+	err := ErrClosed // stands if the handler calls runtime.Goexit
 	defer func() {
 		core.Worker().ReadMail()
 		call.complete(core.Worker(), reply, err)
 		h.server.room.Release()
 	}()
-	f := (*brew.Fiber)(core)
-	err = core.ContainedWithContext(call.Context(), func() (err error) {
-		reply, err = h.server.handle(f, call.request)
+	canceled, failure := core.RunHandler(call.Context(), func() (err error) {
+		reply, err = h.server.handle((*brew.Fiber)(core), call.request)
 		return err
 	})
-	if p, ok := err.(*brew.PanicError); ok { //nolint:errorlint // Contained does not wrap it
-		core.LogFailure("inbox: handler panicked", p)
-	} else if err != nil && core.OnlyItsCancel(err) {
-		err = ErrClosed
+	switch {
+	case fault.IsPanic(failure):
+		core.LogFailure("inbox: handler panicked", failure)
+		err = failure
+	case !canceled:
+		err = failure
+	case call.Context().Err() != nil:
+		// The caller has left, so nobody may ever look at the answer.
+		err = fault.ContextError(call.Context())
+		if failure != nil {
+			core.LogFailure("inbox: handler failed while being cancelled", failure)
+			err = errors.Join(failure, err)
+		}
+	default:
+		return failure // for Serve to return
 	}
 	return nil
 }

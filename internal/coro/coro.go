@@ -19,8 +19,11 @@ import "runtime"
 // [Team.Adopt].
 type Team struct {
 	wanted *Stack // the stack that runs, or is about to
-	asked  bool   // the next stack to wake unwanted is to fill pcs
-	pcs    []uintptr
+
+	// What the next stack to wake unwanted is to do.
+	asked bool // fill pcs
+	pcs   []uintptr
+	visit func()
 }
 
 // A Stack is one goroutine of a [Team].
@@ -65,6 +68,9 @@ func (t *Team) Adopt(s *Stack) {
 	t.wanted = s
 }
 
+// Running returns the stack that runs.
+func (t *Team) Running() *Stack { return t.wanted }
+
 // Spawn gives s a new goroutine, which calls main when first switched to.
 // Before main ends it must call [Stack.Retire] or [Stack.RetireAfterGoexit].
 func (t *Team) Spawn(s *Stack, main func()) {
@@ -79,8 +85,9 @@ func (t *Team) Spawn(s *Stack, main func()) {
 
 // Switch suspends s, which must be running, and runs to.
 func (s *Stack) Switch(to *Stack) {
-	s.team.wanted = to
-	s.enter(to.place)
+	door := s.Leave(to)
+	door.Pull()
+	door.Push()
 	s.Arrive()
 }
 
@@ -113,6 +120,17 @@ func (s *Stack) Callers(pcs []uintptr) []uintptr {
 	return t.pcs
 }
 
+// Visit calls fn on s, which need not be running.
+func (s *Stack) Visit(fn func()) {
+	t := s.team
+	if t.wanted == s {
+		fn()
+		return
+	}
+	t.visit = fn
+	t.wanted.enter(s.place)
+}
+
 // Retire names the stack that runs once the main function of s has returned.
 func (s *Stack) Retire(to *Stack) {
 	s.team.wanted = to
@@ -138,6 +156,10 @@ func (s *Stack) passOn() {
 		if t.asked {
 			t.asked = false
 			t.pcs = t.pcs[:runtime.Callers(3, t.pcs)]
+		}
+		if visit := t.visit; visit != nil {
+			t.visit = nil
+			visit()
 		}
 		s.enter(t.wanted.place)
 	}

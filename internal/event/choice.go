@@ -9,28 +9,34 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
-const noStep = -1
+const (
+	topLevel = -1 // in place of the index of a combinator
+	unranked = -1
+)
 
-var errZeroSource = sched.Misuse("an event of a zero value was synced; make it with NewChan, NewSemaphore or inbox.New")
+var errZeroSource = fault.Misuse("an event of a zero value was synced; make it with NewChan, NewSemaphore or inbox.New")
 
 // A Branch is one operation of a sync.
 type Branch struct {
 	// Link is the branch's node, if it has one yet.
 	Link *sched.Link
+	// Tried is for a source that must try a Commit to know whether it is ready.
+	Tried bool
 
-	op    *Op
-	arg   int64
-	line  *sched.Line // the one it has joined
-	index int32
-	root  int32 // which case of a Select it comes from
-	step  int32 // the combinator that it is part of
+	op     *Op
+	arg    int64
+	line   *sched.Line // the one it has joined
+	index  int32
+	root   int32 // which case of a Select it comes from
+	within int32 // the combinator that it is part of
 }
 
-// A step is one combinator of a sync.
-type step struct {
+// A combinator is one Choose, Wrap or Guard of a sync.
+type combinator struct {
 	op     *Op
 	parent int32
 	lost   *Gate // opened unless the winner is part of it
@@ -47,15 +53,15 @@ type Choice struct {
 	// Wake collects those whom a Commit has claimed.
 	Wake sched.Wakeups
 
-	branches []Branch
-	steps    []step
-	locks    []*sync.Mutex
-	ready    []int32
-	trial    Branch        // stands for a case that has not been added
-	stops    []func() bool // of reminders, and of contexts being watched
-	watched  []context.Context
-	step     int32 // the combinator being expanded
-	root     int32 // the case being added; in the end, the winning one
+	branches    []Branch
+	combinators []combinator
+	locks       []*sync.Mutex
+	ready       []int32
+	trial       Branch        // stands for a case that has not been added
+	stops       []func() bool // see AfterWait
+	watched     []context.Context
+	within      int32 // the combinator being expanded
+	root        int32 // the case being added; in the end, the winning one
 
 	alarm time.Time // the earliest timer
 	timed bool
@@ -70,7 +76,7 @@ type Choice struct {
 func begin(w *sched.Waiter) *Choice {
 	c, _ := w.Scratch.(*Choice)
 	if c == nil {
-		return &Choice{Waiter: w, step: noStep}
+		return &Choice{Waiter: w, within: topLevel}
 	}
 	w.Scratch = c.spare
 	return c
@@ -102,11 +108,12 @@ func (c *Choice) add(o *operation) {
 	}
 	c.branches = c.branches[:index+1]
 	b := &c.branches[index]
+	b.Tried = false
 	b.op = op
 	b.arg = o.arg
 	b.index = int32(index)
 	b.root = c.root
-	b.step = c.step
+	b.within = c.within
 	if o.load != nil {
 		b.Link = o.load(c.Waiter)
 	}
@@ -116,9 +123,9 @@ func (c *Choice) add(o *operation) {
 }
 
 func (c *Choice) expand(op *Op) {
-	parent := c.step
-	c.step = int32(len(c.steps))
-	c.steps = append(c.steps, step{op: op, parent: parent, rank: int32(len(c.branches))})
+	parent := c.within
+	c.within = int32(len(c.combinators))
+	c.combinators = append(c.combinators, combinator{op: op, parent: parent, rank: int32(len(c.branches))})
 	returned := false
 	defer func() {
 		if !returned {
@@ -127,13 +134,13 @@ func (c *Choice) expand(op *Op) {
 	}()
 	op.expand(c)
 	returned = true
-	c.step = parent
+	c.within = parent
 }
 
 // try commits a ready branch if there is one. Otherwise it reports false, and
 // if wait is set has joined every line.
 func (c *Choice) try(wait bool) bool {
-	if w := c.Worker(); w != nil && len(c.steps) > 0 {
+	if w := c.Worker(); w != nil && len(c.combinators) > 0 {
 		w.ReadMail() // from a Guard
 	}
 	c.sortLocks()
@@ -196,9 +203,9 @@ func (c *Choice) commit() *Branch {
 
 // pick chooses fairly among the ready branches that no Prefer rules out.
 func (c *Choice) pick() int32 {
-	if len(c.ready) > 1 && len(c.steps) > 0 {
-		for i := range c.steps {
-			c.steps[i].leftmostNow = noStep
+	if len(c.ready) > 1 && len(c.combinators) > 0 {
+		for i := range c.combinators {
+			c.combinators[i].leftmostNow = unranked
 		}
 		c.ready = slices.DeleteFunc(c.ready, c.outranked)
 	}
@@ -212,9 +219,9 @@ func (c *Choice) pick() int32 {
 // one that holds this branch. It is called on the ready branches in order.
 func (c *Choice) outranked(branch int32) bool {
 	rank := branch
-	for i := c.branches[branch].step; i != noStep; i = c.steps[i].parent {
-		s := &c.steps[i]
-		if s.leftmostNow == noStep {
+	for i := c.branches[branch].within; i != topLevel; i = c.combinators[i].parent {
+		s := &c.combinators[i]
+		if s.leftmostNow == unranked {
 			s.leftmostNow = rank
 		}
 		if s.prefers && s.leftmostNow != rank {
@@ -247,6 +254,10 @@ func (c *Choice) Join(b *Branch, line *sched.Line, link *sched.Link) {
 func (c *Choice) JoinEmpty(b *Branch, line *sched.Line) {
 	c.Join(b, line, &sched.NewNode[struct{}](c.Waiter).Link)
 }
+
+// AfterWait has stop called once the wait is over and c has left its lines. An
+// Enqueue calls it.
+func (c *Choice) AfterWait(stop func() bool) { c.stops = append(c.stops, stop) }
 
 // resume follows the park of f, and unwinds f unless it was woken.
 func (c *Choice) resume(f *sched.Fiber, woken bool) {
@@ -302,9 +313,9 @@ func (c *Choice) settle(winner *Branch) {
 		c.won = winner.Link
 		winner.Link = nil
 		c.trail = append(c.trail, winner.op)
-		for i := winner.step; i != noStep; i = c.steps[i].parent {
-			c.trail = append(c.trail, c.steps[i].op)
-			c.steps[i].lost = nil
+		for i := winner.within; i != topLevel; i = c.combinators[i].parent {
+			c.trail = append(c.trail, c.combinators[i].op)
+			c.combinators[i].lost = nil
 		}
 	}
 	for i := range c.branches {
@@ -319,14 +330,14 @@ func (c *Choice) settle(winner *Branch) {
 		c.locks[len(c.locks)-1] = nil
 		c.locks = c.locks[:len(c.locks)-1]
 	}
-	if len(c.steps) > 0 {
+	if len(c.combinators) > 0 {
 		c.openNacks()
-		c.steps = empty(c.steps)
+		c.combinators = empty(c.combinators)
 	}
 }
 
 func (c *Choice) openNacks() {
-	for _, s := range c.steps {
+	for _, s := range c.combinators {
 		if s.lost != nil {
 			s.lost.Open(c.Worker())
 		}

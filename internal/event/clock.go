@@ -64,6 +64,7 @@ type beat struct {
 	mu      sync.Mutex
 	next    time.Time
 	waiters sched.Line
+	keepers map[*sched.Worker]*timekeeper
 }
 
 func (t *beat) due() bool { return !time.Now().Before(t.next) }
@@ -80,14 +81,49 @@ func (t *beat) Commit(*Choice, *Branch) bool {
 	return true
 }
 
-// Enqueue has every waiter keep time for the line, since any of them may leave.
-func (t *beat) Enqueue(c *Choice, b *Branch) {
-	c.JoinEmpty(b, &t.waiters)
-	c.stops = append(c.stops, c.Waiter.Remind(t.next, t))
+// A timekeeper rings for all the waiters of one worker, or for all goroutines. Any
+// waiter may leave, so each worker that has one must keep time for the whole line.
+type timekeeper struct {
+	alarm   sched.Alarm
+	waiters int
+	set     bool
+	leave   func() bool
 }
 
-// Ring gives a tick that is due to the first waiter.
-func (t *beat) Ring(from *sched.Worker) (next time.Time, again bool) {
+func (t *beat) Enqueue(c *Choice, b *Branch) {
+	c.JoinEmpty(b, &t.waiters)
+	keeper := t.keepers[c.Worker()]
+	if keeper == nil {
+		keeper = t.addKeeper(c.Worker())
+	}
+	keeper.waiters++
+	if !keeper.set {
+		keeper.set = true
+		keeper.alarm.Set(t.next)
+	}
+	c.AfterWait(keeper.leave)
+}
+
+func (t *beat) addKeeper(w *sched.Worker) *timekeeper {
+	keeper := new(timekeeper)
+	keeper.alarm = sched.Alarm{Worker: w, Ring: func() { t.ring(keeper) }}
+	keeper.leave = func() bool {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		keeper.waiters--
+		if keeper.waiters == 0 {
+			keeper.alarm.Set(time.Time{})
+			delete(t.keepers, w)
+		}
+		return true
+	}
+	t.keepers[w] = keeper
+	return keeper
+}
+
+// ring gives a tick that is due to the first waiter.
+func (t *beat) ring(keeper *timekeeper) {
+	from := keeper.alarm.Worker
 	var wake sched.Wakeups
 	t.mu.Lock()
 	if t.due() {
@@ -96,15 +132,17 @@ func (t *beat) Ring(from *sched.Worker) (next time.Time, again bool) {
 			wake.Add(first.Waiter())
 		}
 	}
-	next, again = t.next, !t.waiters.Empty()
+	keeper.set = keeper.waiters > 0 && !t.waiters.Empty()
+	if keeper.set {
+		keeper.alarm.Set(t.next)
+	}
 	t.mu.Unlock()
 	wake.Flush(from)
-	return next, again
 }
 
 // Every returns an event that is ready once in each period, counted from now.
 func Every(period time.Duration) Event[time.Time] {
-	t := &beat{period: period, next: time.Now().Add(period)}
+	t := &beat{period: period, next: time.Now().Add(period), keepers: map[*sched.Worker]*timekeeper{}}
 	return Of[time.Time](Yields(t.op.Init("Every", &t.mu, t), now))
 }
 
@@ -119,12 +157,12 @@ func (e *contextEnd) Ready(*Branch) bool { return e.ctx.Err() != nil }
 
 func (e *contextEnd) Enqueue(c *Choice, b *Branch) {
 	c.watched = append(c.watched, e.ctx)
-	c.stops = append(c.stops, c.Waiter.WakeWhenDone(e.ctx, b.index))
+	c.Waiter.Watching = true
+	c.AfterWait(c.Waiter.WakeWhenDone(e.ctx, b.index))
 }
 
-// Overtaken reports whether a context that c waits for has ended. Word of that
-// travels slowly, and no later operation should win meanwhile.
-func (c *Choice) Overtaken() bool {
+// ContextHasEnded reports whether a context that c waits for has ended.
+func (c *Choice) ContextHasEnded() bool {
 	return slices.ContainsFunc(c.watched, func(ctx context.Context) bool { return ctx.Err() != nil })
 }
 

@@ -12,7 +12,7 @@ func Combination[T any](expand func(*Choice)) *Op {
 // that takes the leftmost that is ready.
 func Choose[T any](events []Event[T], prefer bool) Event[T] {
 	return Of[T](Combination[T](func(c *Choice) {
-		c.steps[c.step].prefers = prefer
+		c.combinators[c.within].prefers = prefer
 		for _, e := range events {
 			Add(c, e)
 		}
@@ -34,7 +34,7 @@ func Guard[T any](create func(*Choice) Event[T]) Event[T] {
 // does not win.
 func (c *Choice) Nack() Event[struct{}] {
 	lost := NamedGate("WithNack")
-	c.steps[c.step].lost = lost
+	c.combinators[c.within].lost = lost
 	return lost.Opened()
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -90,11 +91,14 @@ type Case struct {
 // wins.
 func NewCase[T any](e Event[T], deliver func(*Choice)) Case { return Case{operation(e), deliver} }
 
-// Result is a value or an error. Package brew documents it.
-type Result[T any] struct {
-	Value T
-	Err   error
-	Index int
+// A Result is brew.Result, which is declared there so that its documentation shows
+// its fields.
+type Result[T any] interface {
+	~struct {
+		Value T
+		Err   error
+		Index int
+	}
 }
 
 // Sync parks f until e commits.
@@ -115,10 +119,7 @@ func Select(f *sched.Fiber, cases []Case) int {
 	f.Checkpoint("Select")
 	c := begin(f.Waiter())
 	if !c.shortcut(cases) && !c.tryAll(cases) {
-		door := f.Leave("Select")
-		door.Pull()
-		door.Push()
-		c.resume(f, f.Return())
+		c.resume(f, f.Park("Select"))
 	}
 	winner := int(c.root)
 	cases[winner].deliver(c)
@@ -137,13 +138,13 @@ func (c *Choice) tryAll(cases []Case) bool {
 
 // SyncContext blocks a goroutine until e commits or ctx ends.
 func SyncContext[T any](ctx context.Context, e Event[T]) (v T, err error) {
-	sched.NeedContext("SyncContext", ctx)
+	fault.NeedContext("SyncContext", ctx)
 	if ctx.Err() != nil {
-		return v, sched.ContextError(ctx)
+		return v, fault.ContextError(ctx)
 	}
 	v, ok := syncOutside(ctx, e, true)
 	if !ok {
-		err = sched.ContextError(ctx)
+		err = fault.ContextError(ctx)
 	}
 	return v, err
 }

@@ -45,11 +45,9 @@ func (p *Future[T]) WaitContext(ctx context.Context) (v T, err error) {
 // Done returns a channel that is closed once p has its result.
 func (p *Future[T]) Done() <-chan struct{} { return p.gate.Done() }
 
-// Event returns an event that is ready with the result.
-func (p *Future[T]) Event() Event[Result[T]] {
-	return Of[Result[T]](Lazily(&p.gate.op, func() *Op {
-		return Yields(p.gate.newOp("Future.Event"), func(*Choice) Result[T] {
-			return Result[T]{Value: p.value, Err: p.err}
-		})
+// ResultOf returns an event that is ready with the result of p.
+func ResultOf[R Result[T], T any](p *Future[T]) Event[R] {
+	return Of[R](Lazily(&p.gate.op, func() *Op {
+		return Yields(p.gate.newOp("Future.Event"), func(*Choice) R { return R{Value: p.value, Err: p.err} })
 	}))
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -68,7 +69,7 @@ func (g *Gate) Wait(f *sched.Fiber, name string) {
 
 // WaitContext blocks a goroutine until g is open or ctx ends. An open gate wins.
 func (g *Gate) WaitContext(ctx context.Context) error {
-	sched.NeedContext("WaitContext", ctx)
+	fault.NeedContext("WaitContext", ctx)
 	if g.IsOpen() {
 		return nil
 	}
@@ -86,7 +87,7 @@ func (g *Gate) WaitContext(ctx context.Context) error {
 	}
 	if g.lockIfShut() { // also waits for an Open that has got as far as done
 		g.mu.Unlock()
-		return sched.ContextError(ctx)
+		return fault.ContextError(ctx)
 	}
 	return nil
 }

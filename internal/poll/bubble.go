@@ -12,7 +12,7 @@ var errBubble = errors.New("a real socket would stop the clock of testing/syncte
 // RefuseBubble returns an error inside a testing/synctest bubble. Time there
 // stands still while anything waits on the kernel, so no timeout would fire.
 func RefuseBubble(w *sched.Worker) error {
-	if w.InBubble() || w.Root().Driver() != nil {
+	if w.InBubble() {
 		return errBubble
 	}
 	return nil

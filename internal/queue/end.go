@@ -1,6 +1,9 @@
 package queue
 
-import "github.com/brew/brew/internal/sched"
+import (
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/sched"
+)
 
 // Close stops new items. Senders that are already waiting still get through.
 // The first failure that is not nil is kept, until the queue has ended.
@@ -17,23 +20,22 @@ func (q *Queue[T]) Close(failure error) {
 }
 
 // CloseAndRefuse closes the queue and turns away the senders that are waiting.
-// It first adds last, whatever the capacity.
-func (q *Queue[T]) CloseAndRefuse(last ...T) {
+func (q *Queue[T]) CloseAndRefuse() {
 	var wake sched.Wakeups
 	q.mu.Lock()
-	for i := range last {
-		if receiver, ok := q.put(&last[i], nil); !ok {
-			*q.ring.add() = last[i]
-			q.hintItem()
-		} else if receiver != nil {
-			wake.Add(receiver)
-		}
+	if q.feed != nil {
+		q.feed.ch = nil
+		q.stopReader() // it may have an item, which must come before the end
 	}
-	q.closed = true
-	q.senders.ClaimAll(nil, &wake)
-	q.announceEnd(nil, &wake)
+	q.closeAndRefuse(nil, &wake)
 	q.mu.Unlock()
 	wake.Flush(nil)
+}
+
+func (q *Queue[T]) closeAndRefuse(from *sched.Worker, wake *sched.Wakeups) {
+	q.closed = true
+	q.senders.ClaimAll(from, wake)
+	q.announceEnd(from, wake)
 }
 
 // Abort ends the queue now, dropping its items.
@@ -44,7 +46,7 @@ func (q *Queue[T]) Abort() {
 	q.aborted = true
 	for q.ring.len > 0 {
 		var v T
-		if held, why := q.popOldest(&v, sched.ErrClosed); held {
+		if counted, why := q.popOldest(&v, fault.ErrClosed); counted {
 			q.drop(v, why, &wake)
 		}
 	}

@@ -1,7 +1,11 @@
 package queue
 
 import (
+	"cmp"
+	"sync/atomic"
+
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -21,22 +25,25 @@ func (q *Queue[T]) RecvEvent() event.Event[T] {
 	return event.Of[T](&q.recvOp)
 }
 
-// NextEvent returns an event that takes an item, or tells of the end.
-func (q *Queue[T]) NextEvent() event.Event[event.Result[T]] {
-	return event.Of[event.Result[T]](event.Lazily(&q.nextOp, func() *event.Op {
-		op := new(event.Op).Init(q.Names().NextEvent, &q.mu, (*nextSource[T])(q)).Hint(&q.mayNext)
-		return event.Yields(op, q.nextResult)
+// NextEvent returns an event that takes an item of q, or tells of its end.
+func NextEvent[R event.Result[T], T any](q *Queue[T]) event.Event[R] {
+	return event.Of[R](event.Lazily(&q.nextOp, func() *event.Op {
+		op := q.initOp(new(event.Op), q.Names().NextEvent, (*nextSource[T])(q), &q.mayNext)
+		return event.Yields(op, func(c *event.Choice) R {
+			if n := sched.NodeOf[T](c.Won()); n.OK {
+				return R{Value: n.Value}
+			}
+			return R{Err: cmp.Or(q.Status().Failure, fault.ErrClosed)}
+		})
 	}))
 }
 
-func (q *Queue[T]) nextResult(c *event.Choice) event.Result[T] {
-	if n := sched.NodeOf[T](c.Won()); n.OK {
-		return event.Result[T]{Value: n.Value}
+// initOp makes op an operation of the receiving side.
+func (q *Queue[T]) initOp(op *event.Op, name string, source event.Source, hint *atomic.Bool) *event.Op {
+	if q.feed != nil {
+		return op.Init(name, &q.mu, &fedSource[T]{source, q}) // no hint can speak for a Go channel
 	}
-	if failure := q.Status().Failure; failure != nil {
-		return event.Result[T]{Err: failure}
-	}
-	return event.Result[T]{Err: sched.ErrClosed}
+	return op.Init(name, &q.mu, source).Hint(hint)
 }
 
 // Ended returns an event that is ready once the queue has ended.
@@ -52,7 +59,7 @@ func (q *Queue[T]) EndedWith() event.Event[error] {
 }
 
 func (q *Queue[T]) newEndOp() *event.Op {
-	return new(event.Op).Init(q.Names().Closed, &q.mu, (*endSource[T])(q)).Hint(&q.mayHaveEnded)
+	return q.initOp(new(event.Op), q.Names().Closed, (*endSource[T])(q), &q.mayHaveEnded)
 }
 
 type sendSource[T any] Queue[T]

@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -62,9 +63,10 @@ type Queue[T any] struct {
 	// Hints for [event.Op.Hint].
 	mayRecv, mayNext, mayHaveEnded atomic.Bool
 
-	names    *Names
-	ticketOf func(T) *Ticket      // nil unless items can be withdrawn
-	onDrop   func(v T, why error) // may be nil
+	names      *Names
+	interestOf func(T) *Interest    // nil unless items can be withdrawn
+	onDrop     func(v T, why error) // may be nil
+	feed       *feed[T]             // nil unless the queue follows a Go channel
 
 	sendOp, recvOp               event.Op
 	nextOp, endedOp, endedWithOp atomic.Pointer[event.Op]
@@ -75,7 +77,7 @@ func (q *Queue[T]) Init(capacity int, names *Names) {
 	q.capacity = capacity
 	q.names = names
 	q.sendOp.Init(names.SendEvent, &q.mu, (*sendSource[T])(q))
-	q.recvOp.Init(names.RecvEvent, &q.mu, (*recvSource[T])(q)).Hint(&q.mayRecv)
+	q.initOp(&q.recvOp, names.RecvEvent, (*recvSource[T])(q), &q.mayRecv)
 }
 
 // Names returns the names of the queue's waits. It panics on a zero Queue.
@@ -93,7 +95,7 @@ func (q *Queue[T]) NeedInit() {
 
 //go:noinline
 func panicZero() {
-	panic(sched.Misuse("a zero Chan, Inbox or Calls was used; make one with NewChan, New or NewCalls"))
+	panic(fault.Misuse("a zero Chan, Inbox or Calls was used; make one with NewChan, New or NewCalls"))
 }
 
 // OnDrop has fn called with each accepted item that is not received.
@@ -155,7 +157,7 @@ func (q *Queue[T]) take(dst *T, from *sched.Worker, wake *sched.Wakeups) bool {
 	switch {
 	case q.ring.len == 0:
 		return !q.senders.Empty() && q.admit(dst, from, wake)
-	case q.ticketOf != nil:
+	case q.interestOf != nil:
 		ok = q.popWanted(dst, wake)
 	default:
 		q.ring.popInto(dst)
@@ -169,6 +171,8 @@ func (q *Queue[T]) take(dst *T, from *sched.Worker, wake *sched.Wakeups) bool {
 	}
 	if q.closed {
 		q.announceEnd(from, wake)
+	} else if q.feed != nil {
+		q.startReader()
 	}
 	return ok
 }
@@ -193,6 +197,9 @@ func (q *Queue[T]) announceEnd(from *sched.Worker, wake *sched.Wakeups) {
 		event.Raise(&q.mayHaveEnded)
 		q.receivers.ClaimAll(from, wake)
 		q.watchers.ClaimAll(from, wake)
+		if q.feed != nil {
+			q.feed.onEnd()
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package queue
 import (
 	"iter"
 
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -10,10 +11,23 @@ import (
 func (q *Queue[T]) TryRecv() (v T, ok bool) {
 	var wake sched.Wakeups
 	q.mu.Lock()
+	if q.feed != nil {
+		q.pollFeed(nil, &wake)
+	}
 	ok = q.take(&v, nil, &wake)
 	q.mu.Unlock()
 	wake.Flush(nil)
 	return v, ok
+}
+
+// Peek returns the oldest item, if there is one, and leaves it in the queue.
+func (q *Queue[T]) Peek() (v T, ok bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.ring.len == 0 {
+		return v, false
+	}
+	return *q.ring.at(0), true
 }
 
 // Recv parks f for an item. It reports false once the queue has ended. The
@@ -38,6 +52,9 @@ func (q *Queue[T]) Recv(f *sched.Fiber, batch bool) (v T, ok bool) {
 			return v, ok
 		}
 	}
+	if q.feed != nil {
+		return q.recvFed(f, name)
+	}
 	n := sched.NewNode[T](f.Waiter())
 	q.receivers.Push(&n.Link)
 	q.mu.Unlock()
@@ -55,7 +72,7 @@ func (q *Queue[T]) Recv(f *sched.Fiber, batch bool) (v T, ok bool) {
 // RecvBatch parks f for one item, and takes as many more as are there and fit.
 // It returns 0 once the queue has ended.
 func (q *Queue[T]) RecvBatch(f *sched.Fiber, into []T) int {
-	sched.NeedAtLeast(q.Names().RecvBatch, "slice length", len(into), 1)
+	fault.NeedAtLeast(q.Names().RecvBatch, "slice length", len(into), 1)
 	first, ok := q.Recv(f, true)
 	if !ok {
 		return 0

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -16,20 +17,20 @@ const (
 	Evict                  // the oldest item
 )
 
-// Post offers *v without waiting. It returns nil, ErrFull, sched.ErrClosed, or
-// the error of the context in the item's ticket.
+// Post offers *v without waiting. It returns nil, ErrFull, fault.ErrClosed, or
+// the error of the context in the item's interest.
 func (q *Queue[T]) Post(v *T, whenFull WhenFull, from *sched.Worker) error {
 	q.mu.Lock()
 	if q.closed {
 		q.mu.Unlock()
-		return sched.ErrClosed
+		return fault.ErrClosed
 	}
-	var ticket *Ticket
-	if q.ticketOf != nil {
+	var interest *Interest
+	if q.interestOf != nil {
 		// Checked under the lock, so that a Withdraw cannot come too early.
-		if ticket = q.ticketOf(*v); ticket.Context.Err() != nil {
+		if interest = q.interestOf(*v); interest.Context.Err() != nil {
 			q.mu.Unlock()
-			return sched.ContextError(ticket.Context)
+			return fault.ContextError(interest.Context)
 		}
 	}
 	receiver, ok := q.put(v, from)
@@ -39,8 +40,8 @@ func (q *Queue[T]) Post(v *T, whenFull WhenFull, from *sched.Worker) error {
 		q.NeedInit()
 		return ErrFull
 	}
-	if ticket != nil {
-		ticket.queued = receiver == nil
+	if interest != nil {
+		interest.queued = receiver == nil
 	}
 	if !ok {
 		q.evictFor(v)
@@ -59,8 +60,8 @@ func (q *Queue[T]) evictFor(v *T) {
 		oldest T
 		why    error
 	)
-	for held := false; !held; {
-		held, why = q.popOldest(&oldest, ErrFull)
+	for counted := false; !counted; {
+		counted, why = q.popOldest(&oldest, ErrFull)
 	}
 	if why == ErrFull { //nolint:errorlint // a context's cause may wrap ErrFull
 		q.dropped++
@@ -136,9 +137,9 @@ func (q *Queue[T]) Send(f *sched.Fiber, v *T) bool {
 
 // SendContext blocks a goroutine until v is accepted or ctx ends.
 func (q *Queue[T]) SendContext(ctx context.Context, v *T) error {
-	sched.NeedContext("SendContext", ctx)
+	fault.NeedContext("SendContext", ctx)
 	if ctx.Err() != nil {
-		return sched.ContextError(ctx)
+		return fault.ContextError(ctx)
 	}
 	if done, sent := q.offer(v, nil); done {
 		return SendError(sent)
@@ -150,17 +151,17 @@ func (q *Queue[T]) SendContext(ctx context.Context, v *T) error {
 	q.mu.Unlock()
 	if !w.Block() {
 		q.senders.Withdraw(&q.mu, &n.Link)
-		return sched.ContextError(ctx)
+		return fault.ContextError(ctx)
 	}
 	return SendError(n.Finish())
 }
 
 // SendAsync is SendContext with its result in a future.
 func (q *Queue[T]) SendAsync(ctx context.Context, v T) *event.Future[struct{}] {
-	sched.NeedContext("SendAsync", ctx)
+	fault.NeedContext("SendAsync", ctx)
 	result := new(event.Future[struct{}])
 	if ctx.Err() != nil {
-		result.Resolve(nil, struct{}{}, sched.ContextError(ctx))
+		result.Resolve(nil, struct{}{}, fault.ContextError(ctx))
 		return result
 	}
 	if done, sent := q.offer(&v, nil); done {
@@ -180,7 +181,7 @@ func (q *Queue[T]) SendAsync(ctx context.Context, v T) *event.Future[struct{}] {
 	stop = context.AfterFunc(ctx, func() {
 		if w.Withdraw() {
 			q.senders.Withdraw(&q.mu, &n.Link)
-			result.Resolve(nil, struct{}{}, sched.ContextError(ctx))
+			result.Resolve(nil, struct{}{}, fault.ContextError(ctx))
 		}
 	})
 	q.mu.Unlock()
@@ -192,5 +193,5 @@ func SendError(sent bool) error {
 	if sent {
 		return nil
 	}
-	return sched.ErrClosed
+	return fault.ErrClosed
 }

@@ -12,9 +12,11 @@ import (
 // layers lists the directories of the repository, lowest first. Outside its
 // tests, a package imports only from earlier rows and from its own directory.
 var layers = [][]string{
-	{"internal/coro", "internal/phrase"},
+	{"internal/coro", "internal/frames", "internal/phrase", "internal/pool"},
+	{"internal/fault"},
+	{"internal/scopectx"},
 	{"internal/sched"},
-	{"internal/event"},
+	{"internal/event", "internal/observe"},
 	{"internal/queue"},
 	{"internal/poll"},
 	{"internal/memnet"},

@@ -1,14 +1,13 @@
 package sched
 
-// The ways for a waiter to be woken by time or by a context, with no partner.
+// This file has the ways for time or a context to wake a waiter, with no partner.
 
 import (
 	"context"
-	"sync"
 	"time"
 )
 
-// settle claims the wait for a branch that stands in no line, and wakes it.
+// settle claims the wait for a branch that stands in no line, and wakes the waiter.
 func (w *Waiter) settle(ticket uint32, branch int32) {
 	if w.claim(ticket) {
 		w.Won = branch
@@ -20,19 +19,19 @@ func (w *Waiter) settle(ticket uint32, branch int32) {
 // StopTimer must follow it.
 func (w *Waiter) WakeAt(t time.Time, branch int32) {
 	if w.worker == nil {
-		ticket := w.begun
+		ticket := w.ticket
 		w.outside.timer = time.AfterFunc(time.Until(t), func() { w.settle(ticket, branch) })
 		return
 	}
 	w.branch = branch
-	w.worker.arm(&w.strand.timer, w.worker.at(t))
+	w.worker.arm(&w.carrier.timer, w.worker.at(t))
 }
 
 func (w *Waiter) expire() {
 	if w.branch != solo {
-		w.settle(w.begun, w.branch)
-	} else if w.strand.parked {
-		w.strand.resume()
+		w.settle(w.ticket, w.branch)
+	} else if w.carrier.parked {
+		w.carrier.resume()
 	}
 }
 
@@ -41,15 +40,14 @@ func (w *Waiter) StopTimer() {
 	if w.worker == nil {
 		w.outside.timer.Stop()
 	} else {
-		w.worker.disarm(&w.strand.timer)
+		w.worker.disarm(&w.carrier.timer)
 	}
 }
 
-// WakeWhenDone lets branch win the current wait when ctx ends.
-// Call stop after the wait.
+// WakeWhenDone lets branch win the current wait when ctx ends. Call stop after the
+// wait.
 func (w *Waiter) WakeWhenDone(ctx context.Context, branch int32) (stop func() bool) {
-	w.Watching = true
-	ticket := w.begun
+	ticket := w.ticket
 	settle := func() { w.settle(ticket, branch) }
 	if w.worker == nil {
 		return context.AfterFunc(ctx, settle)
@@ -63,61 +61,32 @@ func (w *Worker) postWhenDone(ctx context.Context, do func()) (stop func() bool)
 	return context.AfterFunc(ctx, func() { w.post(mail) })
 }
 
-// A Ringer is told when a time has come. It may ask to be told again.
-type Ringer interface {
-	// Ring is called with no lock held. See [Waiter.Wake] for from.
-	Ring(from *Worker) (next time.Time, again bool)
+// An Alarm calls a function at a time, and ends no wait by itself.
+type Alarm struct {
+	// Worker is where Ring is called, and the only place from which to call Set. If
+	// it is nil a Go timer calls Ring, and the caller guards Set with a lock.
+	Worker *Worker
+	Ring   func()
+
+	timer   timer
+	goTimer *time.Timer
 }
 
-// Remind calls r at time t, without ending the wait. Call stop after the wait.
-func (w *Waiter) Remind(t time.Time, r Ringer) (stop func() bool) {
-	if w.worker == nil {
-		return remindOutside(t, r)
+// Set has the alarm ring at t, and not before. The zero time stops it.
+func (a *Alarm) Set(t time.Time) {
+	if a.Worker != nil {
+		a.Worker.disarm(&a.timer)
+	} else if a.goTimer != nil {
+		a.goTimer.Stop()
 	}
-	rem := &reminder{worker: w.worker, ringer: r}
-	rem.timer.owner = rem
-	rem.set(t)
-	return rem.stop
-}
-
-type reminder struct {
-	timer  timer
-	worker *Worker
-	ringer Ringer
-}
-
-func (r *reminder) set(t time.Time) { r.worker.arm(&r.timer, r.worker.at(t)) }
-
-func (r *reminder) expire() {
-	if next, again := r.ringer.Ring(r.worker); again {
-		r.set(next)
+	switch {
+	case t.IsZero():
+	case a.Worker != nil:
+		a.timer.owner = a
+		a.Worker.arm(&a.timer, a.Worker.at(t))
+	default:
+		a.goTimer = time.AfterFunc(time.Until(t), a.Ring)
 	}
 }
 
-func (r *reminder) stop() bool {
-	r.worker.disarm(&r.timer)
-	return true
-}
-
-func remindOutside(t time.Time, r Ringer) (stop func() bool) {
-	var (
-		mu    sync.Mutex
-		timer *time.Timer // nil once stopped
-	)
-	mu.Lock()
-	defer mu.Unlock()
-	timer = time.AfterFunc(time.Until(t), func() {
-		next, again := r.Ring(nil)
-		mu.Lock()
-		defer mu.Unlock()
-		if again && timer != nil {
-			timer.Reset(time.Until(next))
-		}
-	})
-	return func() bool {
-		mu.Lock()
-		defer mu.Unlock()
-		defer func() { timer = nil }()
-		return timer.Stop()
-	}
-}
+func (a *Alarm) expire() { a.Ring() }

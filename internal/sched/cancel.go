@@ -1,233 +1,223 @@
 package sched
 
-// Cancellation has three steps.
+// A cancel has three stages.
 //
-//  1. The request marks a scope and ends its context. The scopes of a fiber are
-//     cut into segments at each shield; the head of a segment records its
-//     outermost cancelled scope, which is the one to unwind to.
-//  2. The interrupt claims the fiber's wait, at once if it is parked, or else
-//     when it next parks. From then on nothing can be handed to it.
-//  3. The unwind, on the fiber's next turn, cancels the children of the scopes
-//     about to be left and panics. Each scope recovers, exits and passes it on.
+//  1. The request marks a scope and ends its context. Each shield cuts the scopes of
+//     a fiber into segments. The head of a segment records the outermost cancelled
+//     scope in it, which is the one to unwind to.
+//  2. The interrupt claims the fiber's wait: at once if it is parked, or else when
+//     it next parks. From then on nothing can be handed to the fiber.
+//  3. The unwind comes on the fiber's next turn. It cancels the children of the
+//     scopes about to be left, and panics. Each scope recovers, exits and passes the
+//     cancel on.
+//
+// reach.go decides whether a cancel may interrupt. border.go has the calls that
+// return a cancel as an error in place of the third stage.
 
 import (
-	"context"
 	"errors"
 	"runtime"
+
+	"github.com/brew/brew/internal/fault"
 )
 
 // maxRecoveries is how often a fiber may recover from one cancel and park again.
 const maxRecoveries = 100
 
-var errGoexit = errors.New("a fiber called runtime.Goexit")
+var (
+	errGoexit = errors.New("a fiber called runtime.Goexit")
+	exited    = fault.Because(errGoexit)
+)
 
 // unwinding is the panic value of a cancel.
 type unwinding struct {
-	canceledBy
-	fiber *Fiber
+	fault.CanceledBy
+	fiber  *Fiber
+	target *Scope
+	opened uint64 // of the target, which may since have been reused
 }
+
+// raise panics with a cancel. Package frames tells a cancel by this function.
+func raise(u *unwinding) { panic(u) }
 
 // cancel aims a cancel at the body of f.
-func (f *Fiber) cancel(cause error) {
+func (f *Fiber) cancel(reason *fault.Reason) {
 	switch {
 	case f.Ended():
-	case f.strand != nil:
-		f.strand.body.cancel(cause)
+	case f.carrier != nil:
+		f.carrier.body.cancel(reason)
 	case f.extra != nil && f.extra.thread != nil:
-		f.extra.remote.cancel(cause)
-	case f.err == nil:
-		f.err = cause
+		f.extra.canceler.request(reason)
+	case f.reason == nil:
+		f.reason = reason
 	}
 }
 
-func (s *Scope) cancel(cause error) {
-	if s.cause != nil {
+func (s *Scope) cancel(reason *fault.Reason) {
+	if s.reason != nil {
 		return
 	}
-	s.cause = cause
-	st, segment := s.fiber.strand, s.segment
-	st.concerns++
+	s.reason = reason
+	c, segment := s.fiber.carrier, s.segment
+	c.pending++
 	if segment.target == nil || s.depth < segment.target.depth {
 		segment.target = s
-		s.endContexts()
+		s.endContext(reason)
 	}
-	if segment == st.scope.segment {
-		st.interrupt()
+	if segment == c.scope.segment {
+		c.interrupt()
 	} else if segment.extra != nil && segment.extra.graceful != nil {
 		segment.extra.graceful.startGrace()
 	}
 }
 
 // interrupt ends the fiber's wait, if it is parked and a cancel may reach it.
-func (st *strand) interrupt() {
-	if st.parked && st.claimForCancel() {
-		st.interrupted = true
-		st.resume()
+func (c *carrier) interrupt() {
+	if c.parked && c.claimForCancel() {
+		c.resume()
 	}
 }
 
 // interruptSelf is interrupt for a fiber that is about to park.
-func (st *strand) interruptSelf() bool {
-	st.parked = false
-	st.watchContexts()
-	st.parked = !st.claimForCancel()
-	return !st.parked
+func (c *carrier) interruptSelf() bool {
+	c.parked = false
+	c.watchContexts()
+	c.parked = !c.claimForCancel()
+	return !c.parked
 }
 
-func (st *strand) claimForCancel() bool {
-	target := st.reachable()
-	if target == nil || !st.waiter.Withdraw() {
+func (c *carrier) claimForCancel() bool {
+	target := c.reachable()
+	if target == nil || !c.waiter.Withdraw() {
 		return false
 	}
-	st.target = target
+	c.interrupted = target
 	return true
 }
 
-// reachable returns the outermost cancelled scope that the fiber may unwind to
-// from where it is, or nil.
-func (st *strand) reachable() *Scope {
-	target := st.scope.segment.target
-	switch {
-	case st.deaf:
-		return nil
-	case st.waiter.worker.killed:
-		return &st.body
-	case target == nil || target == st.heard:
-		return nil
-	}
-	floor := st.floor()
-	if target.depth >= floor {
-		return target
-	}
-	target = nil
-	for s := st.scope; s.depth >= floor; s = s.outer {
-		if s.cause != nil {
-			target = s
-		}
-	}
-	if target == st.heard {
-		return nil
-	}
+func (c *carrier) takeInterrupt() *Scope {
+	target := c.interrupted
+	c.interrupted = nil
 	return target
 }
 
-func (st *strand) takeTarget() *Scope {
-	target := st.target
-	st.target = nil
-	st.interrupted = false
-	return target
+// TimedOut reports whether the cancel that is pending on f is a timeout.
+func (f *Fiber) TimedOut() bool {
+	target := f.carrier.scope.segment.target
+	return target != nil && target.reason.Origin == fault.Timeout
 }
+
+// PostponeCancel follows a Park that reported false, if the operation has taken
+// place after all. The cancel stays pending for the next park.
+func (f *Fiber) PostponeCancel() { f.carrier.takeInterrupt() }
 
 // UnwindIfCanceled unwinds f, which is running, if a cancel can reach it.
 func (f *Fiber) UnwindIfCanceled() {
-	if f.strand.concerns != 0 {
+	if f.carrier.pending != 0 {
 		f.unwindIfReachable()
 	}
 }
 
 func (f *Fiber) unwindIfReachable() {
-	st := f.strand
-	st.watchContexts()
-	if st.target = st.reachable(); st.target != nil {
+	c := f.carrier
+	c.watchContexts()
+	if c.interrupted = c.reachable(); c.interrupted != nil {
 		f.Unwind()
 	}
 }
 
 // Unwind follows a Park that reported false. It does not return.
-func (f *Fiber) Unwind() {
-	panic(f.prepareUnwind())
-}
+func (f *Fiber) Unwind() { raise(f.prepareUnwind()) }
 
-// prepareUnwind is apart from Unwind so that the panic has one frame less to
-// pass.
+// prepareUnwind is apart from Unwind so that the panic has one frame less to pass.
 func (f *Fiber) prepareUnwind() *unwinding {
-	st := f.strand
-	target := st.takeTarget()
-	st.waiter.Subject = nil
-	st.awaited = nil
+	c := f.carrier
+	target := c.takeInterrupt()
+	c.waiter.Subject = nil
+	c.awaited = nil
 	if f.worker.killed {
 		runtime.Goexit()
 	}
+	if c.scope == c.adapting {
+		return c.scope.unwindTo(target) // it goes only as far as Adapt
+	}
+	if c.inPull {
+		c.hoistOwnScopes()
+	}
 	if target.unwinds == maxRecoveries {
 		f.extras().exitSeq = f.worker.nextSeq()
-		f.extra.exitErr = Misuse("a fiber recovered from the same cancel %d times; "+
+		f.extra.exitErr = fault.Misuse("a fiber recovered from the same cancel %d times; "+
 			"panic again with a recovered value that matches ErrCanceled, or use Contained", maxRecoveries)
 		runtime.Goexit()
 	}
 	target.unwinds++
-	st.cancelChildrenUpTo(target)
-	return st.scope.unwindTo(target)
+	target.refusals = 0 // deferred calls get their full share
+	c.cancelChildrenUpTo(target)
+	return c.scope.unwindTo(target)
 }
 
 // unwindTo marks s as left for target, and returns the value to panic with.
 func (s *Scope) unwindTo(target *Scope) *unwinding {
-	s.leavingFor = target
-	s.unwinding = true
-	return &unwinding{canceledBy{target.cause}, s.fiber}
+	if s != s.fiber.carrier.adapting {
+		s.leavingFor = target
+		s.progress = unwound
+	}
+	return &unwinding{fault.CanceledBy{Cause: target.reason.Cause}, s.fiber, target, target.opened}
 }
 
 // cancelChildrenUpTo cancels the children of target and of the scopes in it.
-func (st *strand) cancelChildrenUpTo(target *Scope) {
-	for s := st.scope; s != target.outer; s = s.outer {
-		s.cancelChildren(target.cause)
+func (c *carrier) cancelChildrenUpTo(target *Scope) {
+	for s := c.scope; s != target.outer; s = s.outer {
+		s.cancelChildren(target.reason)
 	}
 }
 
 // cancelChildren cancels all but the daemons, newest first.
-func (s *Scope) cancelChildren(cause error) {
-	if s.stopCause == nil {
-		s.stopCause = cause
+func (s *Scope) cancelChildren(reason *fault.Reason) {
+	if s.stopReason == nil {
+		s.stopReason = reason
 	}
 	child := s.children.newest
-	for i := len(s.steps) - 1; i >= 0; i-- {
-		if group := s.steps[i].group; group != nil {
-			child = cancelNewerThan(group.seq, child, cause)
-			cancelNewerThan(0, group.members.newest, cause)
+	for i := len(s.entries) - 1; i >= 0; i-- {
+		if group := s.entries[i].group; group != nil {
+			child = cancelNewerThan(group.seq, child, reason)
+			cancelNewerThan(0, group.members.newest, reason)
 		}
 	}
-	cancelNewerThan(0, child, cause)
+	cancelNewerThan(0, child, reason)
 }
 
-// cancelNewerThan cancels child and its elders down to seq, and returns the
-// first that it did not reach.
-func cancelNewerThan(seq uint64, child *Fiber, cause error) *Fiber {
+// cancelNewerThan cancels child and its elders down to seq. It returns the first
+// that it did not reach.
+func cancelNewerThan(seq uint64, child *Fiber, reason *fault.Reason) *Fiber {
 	for ; child != nil && child.seq > seq; child = child.older {
 		if !child.daemon {
-			child.cancel(cause)
+			child.cancel(reason)
 		}
 	}
 	return child
 }
 
-// cancelAll cancels every fiber, even those started under a shield.
-func (w *Worker) cancelAll(cause error) {
-	w.each(func(f *Fiber) {
-		if !f.daemon {
-			f.cancel(cause)
+// cancelTree cancels f and every fiber below it on its worker, even those that were
+// started under a shield. Daemons are left to their scopes.
+func (f *Fiber) cancelTree(reason *fault.Reason) {
+	for _, member := range f.tree() {
+		if !member.daemon {
+			member.cancel(reason)
 		}
-	})
+	}
 }
 
 // Cause returns why the code that f is running is being cancelled, or nil.
 func (f *Fiber) Cause() error {
 	f.Enter("Cause")
 	f.CatchUp()
-	return f.strand.cause()
-}
-
-// OnlyItsCancel reports whether f is being cancelled and err says nothing but that.
-func (f *Fiber) OnlyItsCancel(err error) bool {
-	cause := f.Cause()
-	return cause != nil && SaysOnly(err, context.Canceled, cause)
-}
-
-func (st *strand) cause() error {
-	segment := st.scope.segment
+	segment := f.carrier.scope.segment
 	for segment.target == nil {
-		if !segment.cleanup {
+		if segment.kind != kindCleanup {
 			return nil
 		}
-		segment = segment.outer.segment
+		segment = segment.owner.segment
 	}
-	return segment.target.cause
+	return segment.target.reason.Cause
 }

@@ -1,5 +1,7 @@
 package sched
 
+import "github.com/brew/brew/internal/fault"
+
 // maxKeptFailures is how many failed Brew children a scope keeps. The last
 // place is reserved for a panic.
 const maxKeptFailures = 32
@@ -61,47 +63,31 @@ func (r *roster) appendTo(fibers []*Fiber) []*Fiber {
 	return fibers
 }
 
-// appendChildren appends the children and group members of f's scopes.
-func (f *Fiber) appendChildren(fibers []*Fiber) []*Fiber {
-	if f.strand == nil {
-		return fibers
-	}
-	for s := &f.strand.body; s != nil && s.fiber != nil; s = s.inner {
-		fibers = s.children.appendTo(fibers)
-		for _, step := range s.steps {
-			if step.group != nil {
-				fibers = step.group.members.appendTo(fibers)
-			}
-		}
-	}
-	return fibers
-}
-
 // Spawn starts a child, to which nobody keeps a handle, in f's innermost scope.
 // The caller has called Enter.
 func (f *Fiber) Spawn(body Body, opts Options) {
-	f.strand.scope.spawn(body, f.params, opts)
+	f.carrier.scope.spawn(body, f.Bindings, opts)
 }
 
-func (s *Scope) spawn(body Body, params *Binding, opts Options) *Fiber {
+func (s *Scope) spawn(body Body, bindings *Binding, opts Options) *Fiber {
 	child := s.fiber.worker.newFiber()
-	s.start(&s.children, child, nil, body, params, opts)
+	s.start(&s.children, child, nil, body, bindings, opts)
 	child.anonymous = true
 	return child
 }
 
 // start makes the zero Fiber child a child of s, listed in the roster in. Its
 // state goes in the zero Record room, or if that is nil in a pooled one.
-func (s *Scope) start(in *roster, child *Fiber, room *Record, body Body, params *Binding, opts Options) {
+func (s *Scope) start(in *roster, child *Fiber, room *Record, body Body, bindings *Binding, opts Options) {
 	w := s.fiber.worker
 	if room == nil {
 		room = w.records.Get()
-		room.plain = true
+		room.pooled = true
 	}
 	child.record = room
 	child.worker = w
 	child.body = body
-	child.params = params
+	child.Bindings = bindings
 	child.roster = in
 	child.seq = w.nextSeq()
 	child.kind = opts.Kind
@@ -118,27 +104,29 @@ func (s *Scope) start(in *roster, child *Fiber, room *Record, body Body, params 
 	w.enqueue(child)
 }
 
-// startThread runs the body of f as the root of a new worker. What stays on
-// this worker is only a stand-in, which the scope joins and cancels.
+// startThread runs the body of f as the root of a new worker. What stays on this
+// worker is only a stand-in, which the scope joins and cancels.
 func (f *Fiber) startThread() {
-	thread := f.worker.run.newWorker(f.roster.scope.environment(), f.worker.labels)
-	thread.parent = f
+	thread := f.worker.run.newWorker(f.inherited(), f.worker.labels)
+	thread.standIn = f
 	root := &thread.root
 	root.body = f.body
-	root.params = f.params
+	root.Bindings = f.Bindings
 	extra := f.extras()
 	root.extras().name = extra.name
-	extra.remote = root.remote()
+	extra.canceler = root.bodyCanceler()
 	extra.thread = thread
 	thread.start()
 }
 
 // reportToParent runs on the parent's worker, once w has ended.
 func (w *Worker) reportToParent() {
-	f := w.parent
-	f.state = w.root.state
-	f.err = w.root.err
-	f.extra.logged = w.root.extra.logged
+	f, root := w.standIn, &w.root
+	f.outcome = root.outcome
+	f.failure = root.failure
+	f.reason = root.reason
+	f.extra.logged = root.extra.logged
+	f.extra.outOfTime = root.extra.outOfTime
 	f.extra.thread = nil
 	f.report()
 }
@@ -147,7 +135,7 @@ func (w *Worker) reportToParent() {
 func (f *Fiber) finish() {
 	w := f.worker
 	w.counts.ended++
-	switch f.state {
+	switch f.outcome {
 	case panicked:
 		w.counts.panicked++
 	case canceled:
@@ -166,14 +154,14 @@ func (f *Fiber) finish() {
 // report tells the scope of f, and whoever waits for f, that it has ended.
 func (f *Fiber) report() {
 	s := f.roster.scope
-	if f.state == canceled && !f.daemon && s.stopCause != nil {
-		s.cutShort = true
+	if f.outcome == canceled && !f.daemon {
+		s.childCanceled(f)
 	}
 	if g := f.roster.group; g != nil {
 		g.memberEnded(f)
 		return
 	}
-	parent := s.fiber.strand
+	parent := s.fiber.carrier
 	awaited := parent.awaited == f && parent.parked
 	if awaited {
 		parent.awaited = nil
@@ -182,7 +170,7 @@ func (f *Fiber) report() {
 	if f.extra != nil && f.extra.onEnd != nil {
 		f.extra.onEnd(f.worker)
 	}
-	if f.hasFailed() {
+	if f.failure != nil {
 		s.childFailed(f, awaited)
 		return
 	}
@@ -190,10 +178,23 @@ func (f *Fiber) report() {
 	f.forget()
 }
 
+// childCanceled cuts s short, unless the child alone was cancelled.
+func (s *Scope) childCanceled(child *Fiber) {
+	outOfTime := child.extra != nil && child.extra.outOfTime
+	if outOfTime {
+		// The deadline is that of s or of a scope around it, which may not know yet.
+		s.fiber.CatchUp()
+		s.fiber.checkInheritedDeadline()
+	}
+	if outOfTime || s.stopReason != nil {
+		s.progress = max(s.progress, cutShort)
+	}
+}
+
 // forget retires a child that has left its roster, unless its handle has more to
 // tell than that it succeeded.
 func (f *Fiber) forget() {
-	if r, w := f.record, f.worker; r.plain && (r.anonymous || r.state == succeeded) && f.Retire() {
+	if r, w := f.record, f.worker; r.pooled && (r.anonymous || r.outcome == succeeded) && f.Retire() {
 		*r = record{}
 		w.records.Put(r)
 	}
@@ -206,35 +207,40 @@ func (s *Scope) childFailed(child *Fiber, awaited bool) {
 			child.logOutcome("brew: fiber failed while its scope could not be interrupted")
 		}
 		s.children.remove(child)
-		s.cancel(child.err)
-		if s.stopCause == nil {
-			s.cancelChildren(child.err)
+		reason := fault.Because(child.failure)
+		s.cancel(reason)
+		if s.stopReason == nil {
+			s.cancelChildren(reason)
 		}
 		s.collect(child)
 		child.forget()
 	case child.kind == Brew && !s.keep(child):
 		s.children.remove(child)
+		if extra := s.extra; child.seq > extra.droppedSeq {
+			extra.dropped = child.failure
+			extra.droppedSeq = child.seq
+		}
 		child.logDropped("brew: fiber failed")
 		child.forget()
-	case !awaited && (child.kind == Brew || child.state == panicked):
+	case !awaited && (child.kind == Brew || child.outcome == panicked):
 		child.logOutcome("brew: fiber failed")
 	}
 }
 
 // interruptible reports whether a cancel of s would take effect promptly.
 func (s *Scope) interruptible() bool {
-	st := s.fiber.strand
-	if s.segment != st.scope.segment || st.blocking || st.deaf && st.parked {
+	c := s.fiber.carrier
+	if s.segment != c.scope.segment || c.patience != interruptible {
 		return false
 	}
-	return s.exiting || s.cause != nil && !st.parked || st.floor() <= s.depth
+	return s.phase == exiting || s.reason != nil && !c.parked || c.readStack().barrierTo(s) == 0
 }
 
 // keep reports whether s has room for the failure of a Brew child.
 func (s *Scope) keep(child *Fiber) bool {
 	extra := s.extras()
 	room := maxKeptFailures - extra.keptBrews
-	if child.state == panicked {
+	if child.outcome == panicked {
 		extra.keptBrewPanic = true
 	}
 	if room == 0 || room == 1 && !extra.keptBrewPanic {

@@ -1,7 +1,7 @@
 package sched
 
 // Direct switches bypass Go's scheduler and never look at a clock, so a busy
-// worker has to make time for its timers and for the rest of the program.
+// worker has to make time for its sockets and for the rest of the program.
 
 import (
 	"runtime"
@@ -19,10 +19,10 @@ const (
 	shareInterval     = int64(300 * time.Microsecond)
 	maxUnsharedRounds = 1024 // in case the clock stands still, as under testing/synctest
 
-	// If giving way takes longer than briskLimit, some goroutine is using its
+	// If giving way takes longer than quickYieldLimit, some goroutine is using its
 	// whole time slice, and a worker that went on giving way would starve.
-	briskLimit = int64(time.Millisecond)
-	timeSlice  = int64(10 * time.Millisecond)
+	quickYieldLimit = int64(time.Millisecond)
+	timeSlice       = int64(10 * time.Millisecond)
 )
 
 // chores is the state of what a worker does now and then.
@@ -36,13 +36,13 @@ type chores struct {
 	lingerAt int64 // no lingering before this
 }
 
-// brisk is whether goroutines have lately been taking short turns, as far as
-// any worker could tell.
-var brisk atomic.Bool
+// quickYields says whether other goroutines have lately given the processor back
+// quickly, as far as any worker could tell.
+var quickYields atomic.Bool
 
-func setBrisk(is bool) {
-	if brisk.Load() != is { // most of the time, leave its cache line shared
-		brisk.Store(is)
+func noteQuickYields(is bool) {
+	if quickYields.Load() != is { // most of the time, leave its cache line shared
+		quickYields.Store(is)
 	}
 }
 
@@ -54,13 +54,13 @@ func (w *Worker) doChores() {
 		c.turns = min(2*c.turns, maxChoreTurns)
 	} else {
 		c.turns = 1
-		if now-c.last >= briskLimit {
-			setBrisk(false)
+		if now-c.last >= quickYieldLimit {
+			noteQuickYields(false)
 		}
 	}
 	c.last = now
 	w.turnsLeft = c.turns - 1
-	w.fireTimers(now)
+	w.checkTimers(now)
 
 	if c.slept {
 		c.slept = false
@@ -89,13 +89,13 @@ func (w *Worker) share() {
 
 	now := w.now()
 	c.shareAt = now + shareInterval
-	if away := now - c.last; away > briskLimit && runtime.GOARCH != "wasm" {
+	if away := now - c.last; away > quickYieldLimit && runtime.GOARCH != "wasm" {
 		c.shareAt = now + min(away, timeSlice)
 	}
 }
 
 // linger lets other goroutines run once before the worker sleeps. Those that
-// feed it then queue a batch, instead of each waking it in turn. A worker that
+// feed it then queue a batch, instead of each waking it. A worker that
 // is seldom woken does not bother.
 func (w *Worker) linger() {
 	c := &w.chores
@@ -106,18 +106,18 @@ func (w *Worker) linger() {
 	w.ReadMail()
 
 	now := w.now()
-	quick := now-c.last < briskLimit
+	quick := now-c.last < quickYieldLimit
 	if !quick {
 		c.lingerAt = now + timeSlice
 	}
-	setBrisk(quick)
+	noteQuickYields(quick)
 	c.last = now
 }
 
 // Linger gives a worker the chance to answer before the calling goroutine goes
 // to the expense of blocking.
 func Linger() {
-	if brisk.Load() {
+	if quickYields.Load() {
 		runtime.Gosched()
 	}
 }

@@ -1,178 +1,190 @@
 package sched
 
-// Scopes are cancelled without contexts. A scope gets one only when asked, and
-// then it is derived so that a deadline, an outer context or a Canceler ends it
-// without the worker's help: the fiber may be computing, and polling it.
+// This file gives scopes their contexts, and lets contexts cancel scopes.
 
 import (
 	"context"
 	"time"
+
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/scopectx"
 )
 
-// An environment is what a scope passes on to its contexts and its children.
-type environment struct {
-	values   context.Context
-	deadline time.Time // zero if there is none
-}
-
-func (s *Scope) environment() *environment {
+// environment returns the values and the deadline in force in s.
+func (s *Scope) environment() *scopectx.Env {
 	if s.env != nil {
 		return s.env
 	}
-	parent := s.outer
-	if parent == nil {
-		parent = s.fiber.roster.scope
+	var env *scopectx.Env
+	switch {
+	case s.kind == kindBody:
+		env = s.fiber.inherited()
+	case s.segment == s:
+		env = s.outer.environment().WithoutDeadline()
+	case s.kind == kindTimeout:
+		env = s.outer.environment().WithExpiry(s.deadline())
+	default:
+		env = s.outer.environment()
 	}
-	s.env = parent.environment()
-	shielded := s.segment == s && s.outer != nil
-	if !shielded && !s.timed && s.source == nil {
-		return s.env
+	if s.followed != nil {
+		env = env.Following(s.followed)
 	}
-	env := *s.env
-	if shielded {
-		env.deadline = time.Time{}
-	}
-	if s.timed {
-		env.tighten(s.deadline())
-	}
-	if s.source != nil {
-		env.values = layer(s.source, env.values)
-		if deadline, ok := s.source.Deadline(); ok {
-			env.tighten(deadline)
-		}
-	}
-	s.env = &env
-	return s.env
+	s.env = env
+	return env
 }
 
-func (env *environment) tighten(deadline time.Time) {
-	if env.deadline.IsZero() || deadline.Before(env.deadline) {
-		env.deadline = deadline
+// inherited returns the environment that f was started in. No deadline ends a daemon.
+func (f *Fiber) inherited() *scopectx.Env {
+	env := f.roster.scope.environment()
+	if f.daemon {
+		return env.WithoutDeadline()
 	}
+	return env
 }
 
 func (s *Scope) deadline() time.Time {
 	return s.fiber.worker.run.epoch.Add(time.Duration(s.timer.when))
 }
 
-// layered is a context that falls back on another for values.
-type layered struct {
-	context.Context
-	below context.Context
-}
-
-// layerKey asks a context for the nearest layered one that it derives from.
-type layerKey struct{}
-
-func layer(top, below context.Context) *layered {
-	if nearest, ok := top.Value(layerKey{}).(*layered); ok && below == nearest {
-		// Asking twice would double the cost of a miss at every level.
-		below = context.Background()
-	}
-	return &layered{top, below}
-}
-
-func (c *layered) Value(key any) any {
-	if key == (layerKey{}) {
-		return c
-	}
-	if v := c.Context.Value(key); v != nil {
-		return v
-	}
-	return c.below.Value(key)
-}
-
-// reporting is a context that reports a deadline which something else enforces.
-type reporting struct {
-	context.Context
-	deadline time.Time
-}
-
-func (c *reporting) Deadline() (time.Time, bool) { return c.deadline, !c.deadline.IsZero() }
-
 // Context returns the context of the innermost scope of f, which is running.
-func (f *Fiber) Context() context.Context {
-	s := f.strand.scope
-	if s.segment.target != nil && inDeferredCall() {
-		return context.WithoutCancel(s.environment().values)
-	}
-	return s.context()
-}
+func (f *Fiber) Context() context.Context { return f.carrier.scope.context() }
 
-func (s *Scope) context() context.Context {
+// Values returns a context that has the values of [Fiber.Context], and never ends.
+func (f *Fiber) Values() context.Context { return f.carrier.scope.environment().Values() }
+
+func (s *Scope) context() *scopectx.Context {
 	extra := s.extras()
 	if extra.ctx != nil {
 		return extra.ctx
 	}
-	env := s.environment()
-	var parent context.Context
-	switch {
-	case s.source != nil:
-		parent = env.values
-	case s.segment == s:
-		parent = context.WithoutCancel(env.values)
-	default:
-		parent = s.outer.context()
+	var outer *scopectx.Context
+	if s.segment != s {
+		outer = s.outer.context()
 	}
-	if s.timed {
-		// Hide any earlier deadline, lest WithDeadline rely on it.
-		timed, release := context.WithDeadline(&reporting{Context: parent}, s.deadline())
-		parent = timed
-		extra.releases = append(extra.releases, release)
+	extra.ctx = scopectx.New(s.environment(), s.limit(), outer)
+	if reason := s.pendingReason(); reason != nil {
+		extra.ctx.End(reason)
 	}
-	ctx, end := context.WithCancelCause(parent)
-	extra.ctx = &reporting{ctx, env.deadline}
-	extra.end = end
-
-	if s.source != nil && s.segment != s && !s.outer.isPlainBody() {
-		outer := s.outer.context()
-		s.releaseWith(context.AfterFunc(outer, func() { end(context.Cause(outer)) }))
-	}
-	if target := s.segment.target; target != nil && target.depth <= s.depth {
-		end(target.cause)
-	}
-	s.linkRemote()
+	s.linkCanceler()
 	return extra.ctx
 }
 
-// isPlainBody reports whether s is a body that only its worker can cancel.
-func (s *Scope) isPlainBody() bool { return s.outer == nil && s.source == nil && s.remote() == nil }
-
-func (s *Scope) releaseWith(stop func() bool) {
-	extra := s.extras()
-	extra.releases = append(extra.releases, func() { stop() })
-}
-
-// endContexts ends the context of s, which has been cancelled, and those within.
-func (s *Scope) endContexts() {
-	if s.hasContext() {
-		if s.timed && s.expired {
-			<-s.extra.ctx.Done() // its own timer is due, and makes Err say so
-		}
-		s.extra.end(s.cause)
+// limit returns what ends the context of s without the worker's help.
+func (s *Scope) limit() scopectx.Limit {
+	switch {
+	case s.followed != nil:
+		return scopectx.Follow(s.followed)
+	case s.kind == kindTimeout:
+		return scopectx.At(s.deadline())
+	case s.kind == kindBody:
+		return s.fiber.inherited().Limit()
 	}
-	if s.fiber.strand.sources == 0 {
-		return
-	}
-	// One that follows another context derives from that, and not from s.
-	for inner := s.inner; inner != nil && inner.segment == s.segment && inner.hasContext(); inner = inner.inner {
-		inner.extra.end(s.cause)
-	}
+	return scopectx.Limit{}
 }
 
 func (s *Scope) hasContext() bool { return s.extra != nil && s.extra.ctx != nil }
 
-// release lets go of the extras of s, which is closing.
-func (s *Scope) release() {
-	extra := s.extra
-	s.extra = nil
-	if extra.end != nil {
-		extra.end(context.Canceled)
+// endContext ends the context of s, and with it those of the scopes inside.
+func (s *Scope) endContext(reason *fault.Reason) {
+	for inner := s; inner != nil && inner.phase != closed && inner.segment == s.segment; inner = inner.inner {
+		if inner.hasContext() {
+			inner.extra.ctx.End(reason)
+		}
 	}
-	for _, release := range extra.releases {
-		release()
+}
+
+// forgetContext has s make a new context when next asked.
+func (s *Scope) forgetContext() {
+	if s.hasContext() {
+		s.extra.ctx.Release()
+		s.extra.ctx = nil
 	}
-	if extra.remote != nil {
-		extra.remote.scope = nil
+}
+
+// follow has ctx cancel s. To watch a context is costly and many scopes never park,
+// so the watch begins at the first park.
+func (s *Scope) follow(ctx context.Context) {
+	c := s.fiber.carrier
+	s.followed = ctx
+	c.unwatched++
+	c.pending++
+}
+
+func (s *Scope) isUnwatched() bool { return s.followed != nil && s.opened > s.fiber.carrier.watchedAt }
+
+func (s *Scope) unfollow() {
+	if c := s.fiber.carrier; s.isUnwatched() {
+		c.unwatched--
+		c.pending--
+	}
+	s.followed = nil
+}
+
+func (c *carrier) watchContexts() {
+	if c.unwatched == 0 {
+		return
+	}
+	for s := c.scope; c.unwatched > 0; s = s.outer {
+		if s.isUnwatched() {
+			c.unwatched--
+			c.pending--
+			s.watch()
+		}
+	}
+	c.watchedAt = c.waiter.worker.seq
+}
+
+func (s *Scope) watch() {
+	ctx := s.followed
+	if ctx.Err() != nil {
+		s.cancel(fault.ReasonOf(ctx))
+		return
+	}
+	if ctx.Done() == nil {
+		return
+	}
+	w := s.fiber.worker
+	seq := w.nextSeq()
+	s.extras().unwatch = w.postWhenDone(ctx, func() {
+		if s.holds(seq) {
+			s.cancel(fault.ReasonOf(ctx))
+		}
+	})
+}
+
+// CatchUp delivers the cancels of f that are due but still on their way. Code that
+// has seen the context of f end calls it, so that the fiber and its context agree.
+func (f *Fiber) CatchUp() {
+	w, c := f.worker, f.carrier
+	if w.timers.len() > 0 {
+		w.fireTimers(w.now())
+	}
+	for s := c.scope; s != nil; s = s.outer {
+		s.catchUp()
+	}
+}
+
+func (s *Scope) catchUp() {
+	if s.reason != nil {
+		return
+	}
+	if s.followed != nil && s.followed.Err() != nil {
+		s.cancel(fault.ReasonOf(s.followed))
+	}
+	if canceler := s.canceler(); canceler != nil {
+		canceler.deliverNow()
+	}
+	if s.kind == kindBody && s.hasContext() {
+		s.fiber.checkInheritedDeadline()
+	}
+}
+
+// checkInheritedDeadline cancels f if a deadline that it inherited has passed. Its
+// parent would do so in time, but may be shielded or waiting for a turn.
+func (f *Fiber) checkInheritedDeadline() {
+	body := &f.carrier.body
+	if reason := f.inherited().Limit().Reached(); reason != nil && body.reason == nil {
+		f.extras().outOfTime = true
+		body.cancel(reason)
 	}
 }

@@ -1,10 +1,10 @@
-// Package sched is brew's scheduler: workers, fibers, scopes, cancellation,
-// and the waiting lines on which every primitive is built.
+// Package sched is brew's scheduler. It has workers, fibers, scopes and
+// cancellation, and the waiting lines on which every primitive is built.
+// ARCHITECTURE.md has a map of its files and a glossary.
 //
-// A [Worker] and its fibers, scopes, groups and timers are touched only by
-// that worker's running stack, and need no lock. Other goroutines reach them
-// in two ways: they post to the worker's mailbox, and they claim a [Waiter]
-// that stands in a [Line].
+// Only the running stack of a [Worker] touches that worker's fibers, scopes, groups
+// and timers, so none of them needs a lock. Other goroutines reach a worker in two
+// ways. They post to its mailbox, or they claim a [Waiter] that stands in a [Line].
 //
 // A primitive that may park does this:
 //
@@ -12,4 +12,7 @@
 //	lock; if ready { act; unlock; wake whoever was claimed; return }
 //	line.Push(node); unlock
 //	if !f.Park(name) { withdraw the node; f.Unwind() }
+//
+// Two types open the scheduler to other packages. An [Inspector] lets package
+// observe look at a worker, and a [Control] lets package sim drive one.
 package sched

@@ -1,16 +1,48 @@
 package sched
 
-import "slices"
+// This file is how a scope ends: it notes how its body ended, and walks its list.
+
+import (
+	"slices"
+
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/frames"
+)
 
 // notePanic records what the body of s panicked with.
 func (s *Scope) notePanic(v any) {
-	if u, ok := v.(*unwinding); ok && u.fiber == s.fiber && s.leavingFor != nil {
+	s.progress = unwound
+	if u, ok := v.(*unwinding); ok && u.fiber == s.fiber {
+		if u.target.holds(u.opened+1) && u.target.depth <= s.depth {
+			s.leavingFor = u.target
+		} else {
+			s.leavingFor = nil
+			s.extras().ownErr = misdirected(u)
+		}
 		return
 	}
 	extra := s.extras()
 	extra.ownPanic = s.fiber.caught(v)
-	_, extra.escalate = v.(*PanicError)
-	s.unwinding = true
+	extra.escalate = fault.IsPanicValue(v)
+	if s.kind != kindBody {
+		s.markIteratorScopes()
+	}
+}
+
+// markIteratorScopes is called as s catches a panic. If that comes from the body of a
+// range loop, it tells the scopes that the iterator has opened.
+func (s *Scope) markIteratorScopes() {
+	contained := s
+	for contained != nil && contained.kind != kindContained {
+		contained = contained.outer
+	}
+	if contained == nil {
+		return // nothing would stop the panic, so spare it the reading of the stack
+	}
+	reader := s.fiber.carrier.readStack()
+	for outer := s; reader.barrierTo(outer)&frames.Looping != 0; outer = outer.outer {
+		outer.extras().loopPanic = s.extra.ownPanic
+	}
 }
 
 // noteGoexit records that runtime.Goexit is leaving s.
@@ -22,14 +54,14 @@ func (s *Scope) noteGoexit() {
 		extra.exitErr = errGoexit
 		extra.exitSeq = f.worker.nextSeq()
 	}
-	s.cancel(errGoexit)
+	s.cancel(exited)
 	s.leavingFor = s
-	s.cancelChildren(errGoexit)
+	s.cancelChildren(exited)
 }
 
 // abandon exits a nested scope that runtime.Goexit is leaving.
 func (s *Scope) abandon() {
-	if s.fiber == nil {
+	if s.phase == closed {
 		return
 	}
 	defer s.abandon() // a cleanup may call Goexit again
@@ -39,105 +71,122 @@ func (s *Scope) abandon() {
 	s.close()
 }
 
-// exit walks the list of s, newest first, after its body has returned err or
-// has unwound.
+// exit walks the list of s, newest first, after its body has returned err or has
+// unwound. It leaves s innermost.
 func (s *Scope) exit(err error) {
-	f := s.fiber
-	s.exiting = true
+	f, c := s.fiber, s.fiber.carrier
+	if c.scope != s && !frames.Own().OnWorker() {
+		s.hoist()
+	}
+	s.phase = exiting
 	f.worker.ReadMail()
 	if err != nil {
 		s.noteError(err)
 	}
 	switch {
 	case s.extra != nil && s.extra.ownPanic != nil:
-		s.cancelChildren(s.extra.ownPanic)
+		s.cancelChildren(fault.Because(s.extra.ownPanic))
 	case s.leavingFor != nil:
-		s.cancelChildren(s.leavingFor.cause)
-	case err != nil:
-		s.cancelChildren(err)
+		s.cancelChildren(s.leavingFor.reason)
+	case s.extra != nil && s.extra.ownErr != nil:
+		s.cancelChildren(fault.Because(s.extra.ownErr))
 	}
-	for heard := s.leavingFor; ; f.worker.ReadMail() {
-		child, last := s.children.newest, len(s.steps)-1
+	for handled := s.leavingFor; ; f.worker.ReadMail() {
+		child, last := s.children.newest, len(s.entries)-1
 		switch {
-		case child != nil && (last < 0 || child.seq > s.steps[last].seq):
-			heard = s.join(child, heard)
+		case child != nil && (last < 0 || child.seq > s.entries[last].seq):
+			handled = s.join(child, handled)
+		case last < 0 && c.scope != s:
+			s.closeStrays()
 		case last < 0:
 			return
-		case s.steps[last].group != nil:
-			heard = s.joinGroup(s.steps[last].group, heard)
+		case s.entries[last].group != nil:
+			handled = s.joinGroup(s.entries[last].group, handled)
 		default:
-			cleanup := s.steps[last].cleanup
-			s.steps = slices.Delete(s.steps, last, last+1)
-			if cleanup != nil {
-				s.runCleanup(cleanup)
+			e := s.entries[last]
+			s.entries = slices.Delete(s.entries, last, last+1)
+			if !e.isVacant() {
+				s.runCleanup(e)
 			}
 		}
 	}
 }
 
+// noteError records the error that the body of s returned.
 func (s *Scope) noteError(err error) {
-	canceled := onlyCanceled(err)
-	if canceled {
-		s.catchUp()
+	// The body may have seen a context end before the worker did.
+	if s.pendingReason() == nil && fault.TimedOut.Explains(err) {
+		if s.segment.hasContext() {
+			s.fiber.CatchUp()
+		} else {
+			s.catchUp()
+		}
 	}
+	onlyCanceled := s.pendingReason().Explains(err) || s.reason.Explains(err)
 	switch {
-	case s.unwinding && canceled:
-	case s.unwinding:
+	case s.progress == unwound && onlyCanceled:
+	case s.progress == unwound:
 		s.fiber.LogFailure("brew: error returned after a recovered cancel", err)
-	case s.cause != nil && canceled:
-		s.leavingFor = s
-	default:
+	case s.reason == nil || !onlyCanceled:
 		s.extras().ownErr = err
+	default:
+		s.leavingFor = s
+		if s.expired() && !fault.Canceled.Explains(err) && !fault.Matches(err, fault.ErrCanceled) {
+			s.extras().ownErr = err // it says what timed out
+		}
 	}
 }
 
-// join makes one step towards joining child, the newest entry of s.
-func (s *Scope) join(child *Fiber, heard *Scope) *Scope {
+// join comes one park closer to joining child, the newest on the list of s.
+func (s *Scope) join(child *Fiber, handled *Scope) *Scope {
 	if child.Ended() {
 		s.children.remove(child)
 		s.collect(child)
 		child.forget()
-		return heard
+		return handled
 	}
-	st := s.fiber.strand
-	st.awaited = child
-	heard = s.await(child, heard)
-	st.awaited = nil
-	return heard
+	c := s.fiber.carrier
+	c.awaited = child
+	handled = s.await(child, handled)
+	c.awaited = nil
+	return handled
 }
 
-// joinGroup makes one step towards joining g, the newest entry of s.
-func (s *Scope) joinGroup(g *Group, heard *Scope) *Scope {
+// joinGroup comes one park closer to joining g, the newest on the list of s.
+func (s *Scope) joinGroup(g *Group, handled *Scope) *Scope {
 	if g.live > 0 {
 		g.wanted = wantExit
-		heard = s.await(g.nextToJoin(), heard)
+		handled = s.await(g.nextToJoin(), handled)
 		g.wanted = wantNothing
-		return heard
+		return handled
 	}
 	g.joining = nil
 	for member := g.Oldest(); member != nil; member = g.Oldest() {
 		s.collect(member)
 		member.Retire()
 	}
-	return heard
+	return handled
 }
 
-// await parks once for child, and acts on a cancel that comes meanwhile. It
-// returns the latest cancel that it has acted on.
-func (s *Scope) await(child *Fiber, heard *Scope) *Scope {
+// await parks once for child, and acts on a cancel that comes meanwhile. It returns
+// the latest cancel that it has acted on.
+func (s *Scope) await(child *Fiber, handled *Scope) *Scope {
 	f := s.fiber
-	if s.stopCause != nil {
-		child.cancel(s.stopCause)
+	if s.stopReason != nil {
+		child.cancel(s.stopReason)
 	} else if child.daemon {
-		child.cancel(ErrCanceled)
+		child.cancel(fault.Canceled)
 	}
-	f.strand.deaf = child.daemon
-	target := f.parkPatiently("scope exit", heard)
+	how := interruptible
+	if child.daemon {
+		how = unmoved
+	}
+	target := f.parkPatiently("scope exit", how, handled)
 	if target == nil {
-		return heard
+		return handled
 	}
-	f.strand.cancelChildrenUpTo(target)
-	if target != s {
+	f.carrier.cancelChildrenUpTo(target)
+	if target.depth < s.depth {
 		s.leavingFor = target
 	}
 	return target
@@ -145,49 +194,22 @@ func (s *Scope) await(child *Fiber, heard *Scope) *Scope {
 
 // collect takes over the failure, if any, of a child that nobody has joined.
 func (s *Scope) collect(child *Fiber) {
-	if !child.hasFailed() {
+	if child.failure == nil {
 		return
 	}
 	s.fiber.inheritLogged(child)
 	extra := s.extras()
-	if child.state == failed {
-		// A sibling of a failed Go child may only be repeating its context's cause.
-		if len(extra.errs) == 0 || !sameError(child.err, s.stopCause) || !sameError(child.err, extra.errs[0]) {
-			extra.errs = append(extra.errs, child.err)
+	if child.outcome == panicked {
+		extra.panics = append(extra.panics, child.failure)
+		if s.stopReason == nil {
+			s.cancelChildren(fault.Because(child.failure))
 		}
 		return
 	}
-	extra.panics = append(extra.panics, child.panicError())
-	if s.stopCause == nil {
-		s.cancelChildren(child.err)
+	// A sibling of a failed Go child may only be repeating its context's cause.
+	repeats := len(extra.errs) > 0 && s.stopReason != nil &&
+		fault.Same(child.failure, s.stopReason.Cause) && fault.Same(child.failure, extra.errs[0])
+	if !repeats {
+		extra.errs = append(extra.errs, child.failure)
 	}
-}
-
-// runCleanup runs fn in a shielded scope of its own.
-func (s *Scope) runCleanup(fn func()) {
-	f := s.fiber
-	inner := f.push()
-	inner.shield()
-	inner.cleanup = true
-	inner.deferred = true
-	_ = inner.run(func() error { // conclude hands its failures to s
-		fn()
-		return nil
-	})
-}
-
-// cleanupPanicked records p, the panic of a cleanup of s.
-func (s *Scope) cleanupPanicked(p *PanicError, escalate bool) {
-	extra := s.extras()
-	switch {
-	case extra.ownPanic != nil:
-		s.fiber.doublePanic(extra.ownPanic, p)
-		extra.panics = append(extra.panics, p)
-		return
-	case s.unwinding:
-		s.fiber.doublePanic(withCause(s.leavingFor.cause), p)
-	}
-	extra.ownPanic = p
-	extra.escalate = escalate
-	s.cancelChildren(p)
 }

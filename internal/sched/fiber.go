@@ -1,8 +1,8 @@
 package sched
 
 import (
-	"path"
-	"strings"
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/frames"
 )
 
 // A Body is what a fiber runs.
@@ -12,48 +12,83 @@ type Body interface {
 	Func() any
 }
 
-// state is how far a fiber has come.
-type state uint8
+// An outcome is how a fiber or a scope has ended.
+type outcome uint8
 
 const (
-	live state = iota
+	live outcome = iota // it has not
 	succeeded
-	failed   // err is its error
-	panicked // err is its *PanicError
-	canceled // err is the cause
+	failed
+	panicked
+	canceled
 )
 
-// A Fiber is the identity of one fiber. It is never reused, so that a stale one
-// is always noticed, and is only a pointer, so that this costs next to nothing.
+// A Fiber is the identity of one fiber. It is never reused, so that a stale one is
+// always noticed. It holds only a pointer, so that this costs next to nothing.
 type Fiber struct{ *record }
 
 // A Record is room for the state of a fiber, which a [Body] may include.
 type Record = record
 
-// A record is the state of a fiber from its start until its result has been
-// taken. What it needs only while it has a stack is in its [strand].
+// A record is the state of a fiber, from its start until its result has been taken.
+// What a fiber needs only while it has a stack is in its [carrier].
 type record struct {
-	worker *Worker
-	strand *strand // nil before its first turn and after its last
-	next   *Fiber  // in the run queue
-	body   Body
-	params *Binding
-	err    error // while live, the cause of a cancel that came before its first turn
-	extra  *fiberExtra
+	worker  *Worker
+	carrier *carrier // nil before its first turn and after its last
+	next    *Fiber   // in the run queue
+	body    Body
+	extra   *fiberExtra
+
+	// Bindings is the newest binding of a dynamic parameter that is in force.
+	Bindings *Binding
+
+	failure error         // the error or the panic that it has ended with
+	reason  *fault.Reason // of a cancel that came before its first turn, or that ended it
 
 	roster       *roster // of its scope or group
 	older, newer *Fiber
 	seq          uint64
 
-	state     state
+	outcome   outcome
 	kind      Kind
 	daemon    bool
-	plain     bool // it comes from the worker's own pool of records
+	pooled    bool // the record comes from the worker's own pool
 	anonymous bool // nobody has a handle to ask for its result
+
+	// cancelDelay counts the turns for which a cancel has waited for an iterator to
+	// run. It is 0 unless one is waiting.
+	cancelDelay uint16
+}
+
+// A Binding gives a dynamic parameter a value, in front of older bindings.
+type Binding struct {
+	Key, Value any
+	Outer      *Binding
+}
+
+// fiberExtra is what few fibers need.
+type fiberExtra struct {
+	name      string
+	canceler  *canceler
+	thread    *Worker // runs the body in this fiber's stead
+	onEnd     func(*Worker)
+	logged    []error // failures that must not be logged again
+	rethrown  []error // the latest panics that rethrow has raised
+	exitErr   error   // why the scheduler itself called Goexit
+	exitSeq   uint64  // and when
+	doomed    bool    // a double panic is unwinding
+	outOfTime bool    // it was cancelled by a deadline that it inherited
+}
+
+func (f *Fiber) extras() *fiberExtra {
+	if f.extra == nil {
+		f.extra = new(fiberExtra)
+	}
+	return f.extra
 }
 
 // retired is the record of every fiber whose own has been reused.
-var retired = record{state: succeeded}
+var retired = record{outcome: succeeded}
 
 // newFiber returns a zero Fiber.
 func (w *Worker) newFiber() *Fiber {
@@ -65,10 +100,9 @@ func (w *Worker) newFiber() *Fiber {
 	return f
 }
 
-// Retire parts f, which has ended and is in no roster, from its record, and
-// reports whether the record may be reused. From then on f looks like a fiber
-// that has succeeded. A driver may name a fiber after its end, so none is
-// retired under one.
+// Retire parts f from its record, and reports whether the record may be reused. The
+// fiber has ended, and is in no roster. From then on it looks like one that has
+// succeeded. A driver may name a fiber after its end, so none is retired under one.
 func (f *Fiber) Retire() bool {
 	if f.worker.run.Driver != nil {
 		return false
@@ -77,75 +111,54 @@ func (f *Fiber) Retire() bool {
 	return true
 }
 
-// fiberExtra is what few fibers need.
-type fiberExtra struct {
-	name    string
-	remote  *remote
-	thread  *Worker // runs the body in this fiber's stead
-	onEnd   func(*Worker)
-	logged  []error       // failures that must not be logged again
-	passing []*PanicError // the latest panics that rethrow raised
-	exitErr error         // why the scheduler itself called Goexit
-	exitSeq uint64        // and when
-	doomed  bool          // a double panic is unwinding
-}
-
-func (f *Fiber) extras() *fiberExtra {
-	if f.extra == nil {
-		f.extra = new(fiberExtra)
-	}
-	return f.extra
-}
-
 // Worker returns the worker that f belongs to.
 func (f *Fiber) Worker() *Worker { return f.worker }
 
 // Waiter returns the waiter of f, which must be running.
-func (f *Fiber) Waiter() *Waiter { return &f.strand.waiter }
+func (f *Fiber) Waiter() *Waiter { return &f.carrier.waiter }
 
 // Body returns what f runs.
 func (f *Fiber) Body() Body { return f.body }
 
-// Name returns the name that f was given, or else that of its function.
-func (f *Fiber) Name() string {
-	if f.Named() {
-		return f.extra.name
+// givenName returns the name that f was started with, which may be empty.
+func (f *Fiber) givenName() string {
+	if f.extra == nil {
+		return ""
 	}
-	return funcName(frameAt(f.entry()).Function)
+	return f.extra.name
 }
 
-// funcName shortens the runtime's name of a function or method value.
-func funcName(full string) string { return strings.TrimSuffix(path.Base(full), "-fm") }
+// name returns the name that f was given, or else that of its function.
+func (f *Fiber) name() string {
+	if name := f.givenName(); name != "" {
+		return name
+	}
+	return frames.FuncName(frames.Address(f.body.Func()))
+}
 
 // Ended reports whether f has its result.
-func (f *Fiber) Ended() bool { return f.state != live }
+func (f *Fiber) Ended() bool { return f.outcome != live }
 
-// Panicked reports whether f ended with a panic.
-func (f *Fiber) Panicked() bool { return f.state == panicked }
-
-// Err returns the error of a fiber that has ended.
+// Err returns the error, the panic or the cancel with which f has ended.
 func (f *Fiber) Err() error {
-	if f.state == canceled {
-		return withCause(f.err)
+	if f.outcome == canceled {
+		return fault.WithCause(f.reason.Cause)
 	}
-	return f.err
+	return f.failure
 }
 
-func (f *Fiber) hasFailed() bool { return f.state == failed || f.state == panicked }
-
-func (f *Fiber) panicError() *PanicError {
-	p, _ := asPanic(f.err)
-	return p
-}
-
-// running reports whether the caller may be f. The read races only when the
-// caller is not, and a panic that explains the mistake serves better then than
-// a race report about the scheduler.
+// running reports whether the caller may be f. The read races only when the caller
+// is not f. A panic that explains that mistake serves better than a race report
+// about the scheduler.
 //
 //go:norace
 func (f *Fiber) running() bool {
 	return f != nil && f.record != nil && f.worker != nil && f.worker.current == f
 }
+
+// IsCaller reports whether the calling goroutine is f. Any goroutine may ask. Unlike
+// the check in Enter, it is not fooled by a goroutine that calls during f's turn.
+func (f *Fiber) IsCaller() bool { return f.running() && frames.Own().MayBeFiber() && f.running() }
 
 // Enter begins op, a call on f that never parks.
 func (f *Fiber) Enter(op string) {
@@ -154,21 +167,32 @@ func (f *Fiber) Enter(op string) {
 	}
 }
 
-// Checkpoint begins op, a call on f that may park. It yields if f has had a
-// long run of calls that did not.
+// Checkpoint begins op, a call on f that may park. It yields if f has had a long
+// run of calls that did not.
 func (f *Fiber) Checkpoint(op string) {
 	if !f.running() || f.worker.alerts.Load() != 0 { // enterToPark, without the call
 		f.enterSlow(op, true)
 	}
 	w := f.worker
-	if w.budget == 0 {
-		w.turnsLeft = 0
-		f.yield(op)
+	if w.budget <= 0 {
+		f.exceedBudget(op)
 	}
 	w.budget--
 }
 
-// enterToPark is Enter for a call that may park but is not itself a wait.
+func (f *Fiber) exceedBudget(op string) {
+	w := f.worker
+	if f.cancelDelay > 0 && w.budget > -readyBudget {
+		// The turn began with no budget, so that the iterator sees its cancel even at
+		// a call that is ready.
+		f.UnwindIfCanceled()
+		return
+	}
+	w.turnsLeft = 0
+	f.yield(op)
+}
+
+// enterToPark is Checkpoint without the yield, so it never unwinds.
 func (f *Fiber) enterToPark(op string) {
 	if !f.running() || f.worker.alerts.Load() != 0 {
 		f.enterSlow(op, true)
@@ -177,14 +201,13 @@ func (f *Fiber) enterToPark(op string) {
 
 func (f *Fiber) enterSlow(op string, mayPark bool) {
 	if !f.running() {
-		panic(Misuse("%s was given a *Fiber that is not the running one; "+
+		panic(fault.Misuse("%s was given a *Fiber that is not the running one; "+
 			"use the *Fiber passed to the function you are in, or from a plain goroutine a call that takes a context", op))
 	}
 	w := f.worker
-	if w.alerts.Load()&alertLent != 0 {
+	if w.alerts.Load()&alertDraining != 0 {
 		if mayPark {
-			panic(Misuse("%s was called by the drain function of Graceful, which must not park; "+
-				"have it only close or open something", op))
+			panic(parkedInDrain(op))
 		}
 		return
 	}
@@ -193,15 +216,3 @@ func (f *Fiber) enterSlow(op string, mayPark bool) {
 	}
 	w.ReadMail()
 }
-
-// A Binding gives a dynamic parameter a value, in front of older bindings.
-type Binding struct {
-	Key, Value any
-	Outer      *Binding
-}
-
-// Bindings returns the newest binding in force.
-func (f *Fiber) Bindings() *Binding { return f.params }
-
-// SetBindings makes b the newest binding in force.
-func (f *Fiber) SetBindings(b *Binding) { f.params = b }

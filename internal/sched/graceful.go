@@ -1,46 +1,54 @@
 package sched
 
-import "time"
+import (
+	"time"
 
-// Graceful runs fn in a scope that answers an outer cancel by calling drain,
-// and by cancelling itself once grace has passed.
+	"github.com/brew/brew/internal/fault"
+)
+
+// Graceful runs fn in a scope that answers an outer cancel by calling drain, and by
+// cancelling itself once grace has passed.
 func (f *Fiber) Graceful(grace time.Duration, drain func(), fn func() error) error {
 	f.enterToPark("Graceful")
-	NeedFunc("Graceful", drain != nil && fn != nil)
+	fault.NeedFunc("Graceful", drain != nil && fn != nil)
 	f.CatchUp()
-	st := f.strand
-	if target := st.reachable(); target != nil {
-		f.lend(drain)
-		st.target = target
+	c := f.carrier
+	if target := c.reachable(); target != nil {
+		f.callDrain(drain)
+		c.interrupted = target
 		f.Unwind()
 	}
-	s := f.nest() // no mail is read between the test above and the drain below
+	s := f.push(kindGraceful) // no mail is read between the test above and the lines below
 	outer := s.outer.segment.extras()
-	if s.segment != s {
-		outer.graceful = s
-		defer func() { outer.graceful = nil }()
-	}
-	s.shield()
+	outer.graceful = s
+	defer func() { outer.graceful = nil }()
 	extra := s.extras()
 	extra.drain = drain
 	extra.grace = grace
 	return s.run(fn)
 }
 
-// startGrace is called on a Graceful scope when a cancel has reached it.
+// startGrace is called on a Graceful scope when a cancel has come for the segment
+// outside it.
 func (s *Scope) startGrace() {
-	f, target := s.fiber, s.outer.segment.target
-	drain := s.extra.drain
-	if drain == nil || target.depth < f.strand.floor() && s.depth >= f.strand.floor() {
+	if s.phase == closed || s.extra.drain == nil {
 		return
 	}
+	f, target := s.fiber, s.outer.segment.target
+	if target == nil {
+		return
+	}
+	if reader := f.carrier.readStack(); reader.barrierTo(target)&^reader.barrierTo(s) != 0 {
+		return // the cancel could not have reached s
+	}
+	drain := s.extra.drain
 	s.extra.drain = nil
 	for outer := s.outer; outer != target.outer; outer = outer.outer {
-		outer.cancelChildren(target.cause)
+		outer.cancelChildren(target.reason)
 	}
-	// The cancel may come in the middle of another fiber's turn, so drain gets
-	// a turn of its own. As a Go child, its panic ends the scope.
-	s.spawn(&drainBody{f, drain}, f.params, Options{Kind: Go})
+	// The cancel may come in the middle of another fiber's turn, so drain gets a
+	// turn of its own. It is a Go child, so its panic ends the scope.
+	s.spawn(&drainBody{f, drain}, f.Bindings, Options{Kind: Go})
 	s.expireAfter(s.extra.grace)
 }
 
@@ -53,19 +61,24 @@ type drainBody struct {
 func (b *drainBody) Func() any { return b.drain }
 
 func (b *drainBody) Run(*Fiber) error {
-	b.owner.lend(b.drain)
+	b.owner.callDrain(b.drain)
 	return nil
 }
 
-// lend calls fn as if on f, except that it may not park.
-func (f *Fiber) lend(fn func()) {
+// callDrain calls drain as if f were running, except that it may not park.
+func (f *Fiber) callDrain(drain func()) {
 	w := f.worker
-	borrower := w.current
+	caller := w.current
 	w.current = f
-	w.alerts.Or(alertLent)
+	w.alerts.Or(alertDraining)
 	defer func() {
-		w.alerts.And(^alertLent)
-		w.current = borrower
+		w.alerts.And(^alertDraining)
+		w.current = caller
 	}()
-	fn()
+	drain()
+}
+
+func parkedInDrain(op string) error {
+	return fault.Misuse("%s was called by the drain function of Graceful, which must not park; "+
+		"have it only close or open something", op)
 }

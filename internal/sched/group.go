@@ -3,6 +3,8 @@ package sched
 import (
 	"cmp"
 	"slices"
+
+	"github.com/brew/brew/internal/fault"
 )
 
 // want is what the owner of a group is parked for.
@@ -27,9 +29,9 @@ type Group struct {
 
 	joining *Fiber // the daemon that the scope's exit has come to
 
-	seq    uint64
-	params *Binding
-	wanted want
+	seq      uint64
+	bindings *Binding
+	wanted   want
 
 	// Watchers are woken, one for each member that ends.
 	Watchers Line
@@ -41,15 +43,15 @@ type Group struct {
 // Init makes g a group in the innermost scope of f.
 func (g *Group) Init(f *Fiber) {
 	f.Enter("NewGroup")
-	g.members.scope = f.strand.scope
+	g.members.scope = f.carrier.scope
 	g.members.group = g
 	g.seq = f.worker.nextSeq()
-	g.params = f.params
+	g.bindings = f.Bindings
 }
 
 // Owner begins op, a call on g, and returns the fiber that made it, which must
 // be the caller.
-func (g *Group) Owner(op string) *Fiber { return g.members.scope.owner(op, g.seq) }
+func (g *Group) Owner(op string) *Fiber { return g.members.scope.checkOwner(op, g.seq) }
 
 // Len returns the number of members not yet collected.
 func (g *Group) Len() int { return g.size }
@@ -61,44 +63,44 @@ func (g *Group) Ready() bool { return g.first != nil }
 func (g *Group) Start(room *Record, body Body, opts Options) {
 	s := g.members.scope
 	if g.size == 0 {
-		g.occupyStep()
+		g.occupyEntry()
 	}
 	g.size++
 	g.live++
 	if !opts.Daemon {
 		g.active++
 	}
-	s.start(&g.members, s.fiber.worker.newFiber(), room, body, g.params, opts)
+	s.start(&g.members, s.fiber.worker.newFiber(), room, body, g.bindings, opts)
 }
 
-// findStep returns the index that g has, or would have, in the steps of its scope.
-func (g *Group) findStep() (int, bool) {
-	return slices.BinarySearchFunc(g.members.scope.steps, g.seq, func(s step, seq uint64) int { return cmp.Compare(s.seq, seq) })
+// findEntry returns the index that g has, or would have, in the entries of its scope.
+func (g *Group) findEntry() (int, bool) {
+	return slices.BinarySearchFunc(g.members.scope.entries, g.seq, func(e entry, seq uint64) int { return cmp.Compare(e.seq, seq) })
 }
 
-func (g *Group) occupyStep() {
+func (g *Group) occupyEntry() {
 	s := g.members.scope
-	if i, found := g.findStep(); found {
-		s.steps[i].group = g
+	if i, found := g.findEntry(); found {
+		s.entries[i].group = g
 	} else {
-		s.steps = slices.Insert(s.steps, i, step{seq: g.seq, group: g})
+		s.entries = slices.Insert(s.entries, i, entry{seq: g.seq, group: g})
 	}
 }
 
-// vacateStep leaves a gap, since closing each at once would be quadratic.
-func (g *Group) vacateStep() {
+// vacateEntry leaves a gap, since closing each at once would be quadratic.
+func (g *Group) vacateEntry() {
 	s := g.members.scope
-	i, _ := g.findStep()
-	s.steps[i].group = nil
-	if i == len(s.steps)-1 {
-		s.steps = s.steps[:i]
+	i, _ := g.findEntry()
+	s.entries[i].group = nil
+	if i == len(s.entries)-1 {
+		s.entries = s.entries[:i]
 		return
 	}
 	extra := s.extras()
 	extra.vacant++
-	if extra.vacant > len(s.steps)/2 {
+	if extra.vacant > len(s.entries)/2 {
 		extra.vacant = 0
-		s.steps = slices.DeleteFunc(s.steps, func(s step) bool { return s.group == nil && s.cleanup == nil })
+		s.entries = slices.DeleteFunc(s.entries, entry.isVacant)
 	}
 }
 
@@ -113,7 +115,7 @@ func (g *Group) memberEnded(member *Fiber) {
 	if !member.daemon {
 		g.active--
 	}
-	owner := g.members.scope.fiber.strand
+	owner := g.members.scope.fiber.carrier
 	awaited := g.wanted != wantNothing && owner.parked
 	satisfied := g.wanted == wantOne || g.live == 0 || g.wanted == wantExit && g.active == 0
 	if awaited && satisfied {
@@ -127,7 +129,7 @@ func (g *Group) memberEnded(member *Fiber) {
 	}
 	if g.OnEnd != nil {
 		g.OnEnd(member)
-	} else if member.state == panicked && (!awaited || g.wanted == wantExit && !satisfied) {
+	} else if member.outcome == panicked && (!awaited || g.wanted == wantExit && !satisfied) {
 		member.logOutcome("brew: fiber failed")
 	}
 }
@@ -135,8 +137,8 @@ func (g *Group) memberEnded(member *Fiber) {
 // nextToJoin returns the member that the scope's exit waits for. Daemons come
 // last, newest first.
 func (g *Group) nextToJoin() *Fiber {
-	if cause := g.members.scope.stopCause; cause != nil && g.active > 0 {
-		cancelNewerThan(0, g.members.newest, cause) // a cleanup may have added some
+	if reason := g.members.scope.stopReason; reason != nil && g.active > 0 {
+		cancelNewerThan(0, g.members.newest, reason) // a cleanup may have added some
 	}
 	member := g.members.newest
 	if g.active == 0 && g.joining != nil {
@@ -153,14 +155,14 @@ func (g *Group) nextToJoin() *Fiber {
 
 func (g *Group) wait(f *Fiber, op string, wanted want) {
 	g.wanted = wanted
-	f.strand.waiter.Begin()
+	f.carrier.waiter.Begin()
 	woken := f.Park(op)
 	g.wanted = wantNothing
 	if woken {
 		return
 	}
 	for member := g.first; member != nil; member = member.next {
-		if member.state == panicked { // nobody is waiting for it any more
+		if member.outcome == panicked { // nobody is waiting for it any more
 			member.logOutcome("brew: fiber failed")
 		}
 	}
@@ -204,11 +206,11 @@ func (g *Group) collect(member *Fiber) {
 	member.next = nil
 	g.size--
 	s := g.members.scope
-	if member.state != succeeded {
+	if member.outcome != succeeded {
 		s.fiber.inheritLogged(member)
 	}
 	if g.size == 0 {
-		g.vacateStep()
+		g.vacateEntry()
 	}
 }
 
@@ -221,12 +223,10 @@ func (g *Group) WaitAll(f *Fiber, op string) {
 	}
 }
 
-func byStart(a, b *Fiber) int { return cmp.Compare(a.seq, b.seq) }
-
 // Cancel cancels every member, newest first.
 func (g *Group) Cancel() {
 	for member := g.members.newest; member != nil; member = member.older {
-		member.cancel(ErrCanceled)
+		member.cancel(fault.Canceled)
 	}
 }
 
@@ -234,7 +234,7 @@ func (g *Group) Cancel() {
 // panics, and passes each to drop.
 func (g *Group) Discard(drop func(*Fiber)) {
 	for member := g.Oldest(); member != nil; member = g.Oldest() {
-		if member.state == panicked {
+		if member.outcome == panicked {
 			member.logOutcome("brew: discarded the panic of a fiber")
 		}
 		drop(member)

@@ -1,6 +1,10 @@
 package sched
 
-import "context"
+import (
+	"context"
+
+	"github.com/brew/brew/internal/fault"
+)
 
 // A Handle is a child as its parent holds it.
 type Handle struct {
@@ -15,19 +19,19 @@ type Handle struct {
 // goes in the zero Record room, or if that is nil in a pooled one. The caller
 // has called Enter.
 func (h *Handle) Start(f *Fiber, room *Record, body Body, opts Options) {
-	s := f.strand.scope
+	s := f.carrier.scope
 	h.Fiber = new(Fiber) // not one of a batch, which would keep an unjoined result alive
-	s.start(&s.children, h.Fiber, room, body, f.params, opts)
+	s.start(&s.children, h.Fiber, room, body, f.Bindings, opts)
 	h.scope = s
 	h.seq = h.Fiber.seq
 }
 
 // Owner begins op, a call on h, and returns the fiber that started the child,
 // which must be the caller.
-func (h *Handle) Owner(op string) *Fiber { return h.scope.owner(op, h.seq) }
+func (h *Handle) Owner(op string) *Fiber { return h.scope.checkOwner(op, h.seq) }
 
 //go:norace
-func (s *Scope) owner(op string, seq uint64) *Fiber {
+func (s *Scope) checkOwner(op string, seq uint64) *Fiber {
 	if s == nil || !s.holds(seq) || !s.fiber.running() {
 		panic(s.misusedHandle(op, seq))
 	}
@@ -37,18 +41,18 @@ func (s *Scope) owner(op string, seq uint64) *Fiber {
 func (s *Scope) misusedHandle(op string, seq uint64) error {
 	switch {
 	case s == nil:
-		return Misuse("%s was called on a zero value; get one from Start, Go or NewGroup", op)
+		return fault.Misuse("%s was called on a zero value; get one from Start, Go or NewGroup", op)
 	case !s.holds(seq):
-		return Misuse("%s was called after its scope had ended; use the handle inside that scope, or keep a Canceler", op)
+		return fault.Misuse("%s was called after its scope had ended; use the handle inside that scope, or keep a Canceler", op)
 	}
-	return Misuse("%s was called by a fiber that does not own it; "+
+	return fault.Misuse("%s was called by a fiber that does not own it; "+
 		"leave the handle with the fiber that made it, and share a Canceler, a Future or a Chan", op)
 }
 
 // Cancel cancels the child.
 func (h *Handle) Cancel() {
 	h.Owner("Child.Cancel").Enter("Child.Cancel")
-	h.Fiber.cancel(ErrCanceled)
+	h.Fiber.cancel(fault.Canceled)
 }
 
 // Canceler returns a function that cancels the child from any goroutine.
@@ -57,22 +61,22 @@ func (h *Handle) Canceler() context.CancelCauseFunc {
 	if h.Fiber.Ended() {
 		return func(error) {}
 	}
-	return h.Fiber.remote().cancel
+	return h.Fiber.bodyCanceler().cancel
 }
 
 // OnEnd has fn called on the worker when the child, which is live, ends.
 func (h *Handle) OnEnd(fn func(*Worker)) { h.Fiber.extras().onEnd = fn }
 
-// Await begins op, a join by f. If it reports true f must Park, and unwind if
-// that fails; then it may Take.
+// Await begins op, a join by f. If it reports true, f must Park, and unwind if that
+// fails. Then f may Take the child.
 func (h *Handle) Await(f *Fiber, op string) bool {
 	f.Checkpoint(op)
 	h.Owner(op)
 	if h.Fiber.Ended() {
 		return false
 	}
-	f.strand.awaited = h.Fiber
-	f.strand.waiter.Begin()
+	f.carrier.awaited = h.Fiber
+	f.carrier.waiter.Begin()
 	return true
 }
 
@@ -83,7 +87,7 @@ func (h *Handle) Take() (first bool) {
 		return false
 	}
 	h.joined = true
-	if child := h.Fiber; child.hasFailed() {
+	if child := h.Fiber; child.failure != nil {
 		h.scope.fiber.inheritLogged(child)
 		if child.older != nil || child.roster.oldest == child { // the scope may have it already
 			child.roster.remove(child)

@@ -87,9 +87,9 @@ func (l *Link) claim(from *Worker) bool {
 	if l.branch == solo && w.worker == from && from != nil {
 		// The only rival is a cancel, which would run on this very worker and
 		// leaves a fiber alone once it has been woken.
-		return w.turn.Load() == l.ticket
+		return w.tickets.Load() == l.ticket
 	}
-	if w.outside != nil && w.outside.ctx.Err() != nil || w.Watching && w.Subject.(overtaker).Overtaken() {
+	if w.outside != nil && w.outside.ctx.Err() != nil || w.Watching && w.Subject.(contextWatcher).ContextHasEnded() {
 		return false
 	}
 	if !w.claim(l.ticket) {
@@ -116,7 +116,7 @@ func (q *Line) Push(l *Link) {
 
 // PushBranch puts l at the end, as one branch of its waiter's current wait.
 func (q *Line) PushBranch(l *Link, branch int32) {
-	l.ticket = l.waiter.begun
+	l.ticket = l.waiter.ticket
 	l.branch = branch
 	l.linked = true
 	l.prev = q.tail
@@ -184,10 +184,7 @@ func (q *Line) Wait(f *Fiber, mu *sync.Mutex, name string) bool {
 	n := NewNode[struct{}](f.Waiter())
 	q.Push(&n.Link)
 	mu.Unlock()
-	door := f.Leave(name)
-	door.Pull()
-	door.Push()
-	if !f.Return() {
+	if !f.Park(name) {
 		q.Withdraw(mu, &n.Link)
 		f.Unwind()
 	}

@@ -1,60 +1,43 @@
 package sched
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"slices"
+
+	"github.com/brew/brew/internal/fault"
 )
 
 // maxRemembered bounds how many logged errors a fiber remembers.
 const maxRemembered = 8 * maxKeptFailures
 
-// Logger returns the logger of f's run.
-func (f *Fiber) Logger() *slog.Logger { return f.worker.run.logger() }
+// A logger writes records about one fiber. It works from any goroutine, also after
+// the fiber has ended.
+type logger struct {
+	run    *run
+	fiber  string
+	values context.Context
+}
 
-// LogFailure logs err as a failure of f, apart from what has been logged of it
-// as the failure of a child. A panic is logged with its position and stack.
-func (f *Fiber) LogFailure(message string, err error, args ...any) {
-	inParts := func(err error) bool { return isPanic(err) || f.isLogged(err) }
-	switch p, _ := asPanic(err); {
-	case p != nil:
-		f.logPanic(message, p, args)
-	case f.isLogged(err):
-	case anyNode(err, inParts):
-		for _, branch := range branches(err) {
-			f.LogFailure(message, branch, args...)
+func (f *Fiber) logger() logger {
+	env := f.inherited()
+	if c := f.carrier; c != nil {
+		env = c.scope.environment()
+		if c.served != nil && c.scope == &c.body {
+			env = env.Following(c.served)
 		}
-	default:
-		f.log(message, append([]any{"err", err}, args...)...)
+	} else if f == &f.worker.root && f.worker.followed != nil {
+		env = env.Following(f.worker.followed)
 	}
+	return logger{f.worker.run, f.name(), env.Values()}
 }
 
-func (f *Fiber) logPanic(message string, p *PanicError, args []any) {
-	logged := p.markLogged()
-	if logged == 0 {
-		at := fmt.Sprintf("%s:%d", p.File, p.Line)
-		f.log(message, slices.Concat([]any{"panic", p.Value, "at", at}, args, []any{"stack", string(p.Stack)})...)
-	}
-	for _, suppressed := range p.Suppressed[min(max(0, logged-1), len(p.Suppressed)):] {
-		f.LogFailure(message, suppressed, args...)
-	}
-}
-
-// markLogged notes that p and all that it suppresses have been logged, and
-// returns how many of those, p first, had been before.
-func (p *PanicError) markLogged() (before int) {
-	if p.logged == nil {
-		return 0 // made by a user
-	}
-	return int(p.logged.Swap(int64(1 + len(p.Suppressed))))
-}
-
-// log calls the handler on a goroutine of its own, since neither a panic nor a
+// write calls the handler on a goroutine of its own, because neither a panic nor a
 // Goexit may pass through the scheduler.
-func (f *Fiber) log(message string, args ...any) {
-	run := f.worker.run
-	args = append([]any{"fiber", f.Name()}, args...)
+func (l logger) write(level slog.Level, message string, args []any) {
+	args = append([]any{"fiber", l.fiber}, args...)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -63,48 +46,83 @@ func (f *Fiber) log(message string, args ...any) {
 			if v := recover(); v != nil {
 				slog.New(slog.NewTextHandler(os.Stderr, nil)).Error(message, append(args, "log_handler_panic", v)...)
 			} else if !returned {
-				run.abort(nil)
+				l.run.abort(nil)
 			}
 		}()
-		run.logger().Error(message, args...)
+		l.run.logger().Log(l.values, level, message, args...)
 		returned = true
 	}()
 	<-done
 }
 
-// logDropped logs the failure of f, which goes no further. If it only wraps one
-// that has been logged, that may be a sentinel met twice, so it is logged anyway.
-func (f *Fiber) logDropped(message string) {
-	if len(branches(f.err)) == 1 && !f.isLogged(f.err) && !anyNode(f.err, isPanic) {
-		f.log(message, "err", f.err)
-	} else {
-		f.LogFailure(message, f.err)
+// Logger returns the logger of f's run.
+func (f *Fiber) Logger() *slog.Logger { return f.worker.run.logger() }
+
+// Log writes a record with the name of f and the values of its context.
+func (f *Fiber) Log(level slog.Level, message string, args ...any) {
+	f.logger().write(level, message, args)
+}
+
+// LogFailure logs err as a failure of f. It leaves out what has been logged of err
+// as the failure of a child. A panic is logged with its position and stack.
+func (f *Fiber) LogFailure(message string, err error, args ...any) {
+	inParts := func(err error) bool { return fault.IsPanic(err) || f.isLogged(err) }
+	switch p, isPanic := fault.PanicIn(err); {
+	case isPanic:
+		f.logPanic(message, p, args)
+	case f.isLogged(err):
+	case fault.AnyNode(err, inParts):
+		for _, branch := range fault.Branches(err) {
+			f.LogFailure(message, branch, args...)
+		}
+	default:
+		f.Log(slog.LevelError, message, append([]any{"err", err}, args...)...)
 	}
 }
 
-func isPanic(err error) bool {
-	_, ok := asPanic(err)
-	return ok
+func (f *Fiber) logPanic(message string, p fault.Panic, args []any) {
+	logged := p.MarkLogged()
+	if logged == 0 {
+		f.Log(slog.LevelError, message, panicArgs(p, args)...)
+	}
+	for _, suppressed := range p.Suppressed[min(max(0, logged-1), len(p.Suppressed)):] {
+		f.LogFailure(message, suppressed, args...)
+	}
 }
 
-// logOutcome logs the failure, if any, with which f has ended, and remembers it
-// for whoever takes it over.
+func panicArgs(p fault.Panic, more []any) []any {
+	at := fmt.Sprintf("%s:%d", p.File, p.Line)
+	return slices.Concat([]any{"panic", p.Value, "at", at}, more, []any{"stack", string(p.Stack)})
+}
+
+// logDropped logs the failure of f, which goes no further. A failure that only wraps
+// a logged one is logged anyway, because that may be a sentinel met twice.
+func (f *Fiber) logDropped(message string) {
+	if err := f.failure; len(fault.Branches(err)) == 1 && !f.isLogged(err) && !fault.AnyNode(err, fault.IsPanic) {
+		f.Log(slog.LevelError, message, "err", err)
+	} else {
+		f.LogFailure(message, err)
+	}
+}
+
+// logOutcome logs the failure, if any, with which f has ended. It remembers that for
+// whoever takes the failure over.
 func (f *Fiber) logOutcome(message string) {
-	if f.hasFailed() {
-		f.LogFailure(message, f.err)
-		f.extras().logged = []error{f.err}
+	if f.failure != nil {
+		f.LogFailure(message, f.failure)
+		f.extras().logged = []error{f.failure}
 	}
 }
 
 // isLogged reports whether err itself has been logged as the failure of a child.
 func (f *Fiber) isLogged(err error) bool {
-	return f.extra != nil && slices.ContainsFunc(f.extra.logged, func(logged error) bool { return sameError(err, logged) })
+	return f.extra != nil && slices.ContainsFunc(f.extra.logged, func(logged error) bool { return fault.Same(err, logged) })
 }
 
-// inheritLogged has f, which takes over the failure of child, remember what has
-// been logged of it.
+// inheritLogged has f, which takes over the failure of child, remember what has been
+// logged of it.
 func (f *Fiber) inheritLogged(child *Fiber) {
-	if !child.hasFailed() || child.extra == nil || len(child.extra.logged) == 0 {
+	if child.failure == nil || child.extra == nil || len(child.extra.logged) == 0 {
 		return
 	}
 	extra := f.extras()

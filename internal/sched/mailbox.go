@@ -2,37 +2,38 @@ package sched
 
 import "sync"
 
-// Mail is work that must be done on a worker, posted from anywhere.
-type Mail interface {
-	// Deliver does the work. It may queue and cancel fibers, but never runs one.
-	Deliver()
-	// Key identifies the fiber or scope concerned, so that a [Driver] can
-	// order mail that arrived in no order of its own.
-	Key() uint64
+// mail is work that must be done on a worker, posted from anywhere.
+type mail interface {
+	// deliver does the work. It may queue and cancel fibers, but never runs one.
+	deliver()
+	// mailKey identifies the fiber or scope concerned. It is 0 for housekeeping.
+	mailKey() uint64
 }
 
-// task is Mail for the rare cases that can afford a closure.
+// A task is mail for the rare cases that can afford a closure.
 type task struct {
 	key uint64
 	do  func()
 }
 
-func (t *task) Deliver()    { t.do() }
-func (t *task) Key() uint64 { return t.key }
+func (t *task) deliver()        { t.do() }
+func (t *task) mailKey() uint64 { return t.key }
 
-// A mailbox carries Mail to a worker, and wakes it.
+// A mailbox carries mail to a worker, and wakes it.
 //
 // Calls that take no fiber (Post, Open, Close) cannot tell which worker they
 // are on, so they use it even from a fiber. Program order holds because every
 // call that does take a fiber reads the mail first.
 type mailbox struct {
 	bell    chan struct{} // rung once for each time asleep is cleared
-	emptied []Mail        // the worker's own: the next value of items
+	emptied []mail        // the worker's own: the next value of items
 
 	mu     sync.Mutex
-	items  []Mail
+	items  []mail
 	asleep bool
 	closed bool
+
+	announceWake bool // see Inspector.Ping
 }
 
 // A Poller is a source of wake-ups, such as epoll, that a worker waits on in
@@ -52,8 +53,9 @@ type Poller interface {
 	Close()
 }
 
-// InBubble reports whether w runs in a testing/synctest bubble, without a driver.
-func (w *Worker) InBubble() bool { return w.run.bubble != "" }
+// InBubble reports whether w runs on virtual time: in a testing/synctest bubble, or
+// under a driver.
+func (w *Worker) InBubble() bool { return w.run.bubble != "" || w.run.Driver != nil }
 
 // Poller returns the worker's poller, or nil.
 func (w *Worker) Poller() Poller { return w.poller }
@@ -66,9 +68,9 @@ func (w *Worker) SetPoller(p Poller) {
 }
 
 // post hands m to w. Mail for a worker that has ended is dropped.
-func (w *Worker) post(m Mail) {
+func (w *Worker) post(m mail) {
 	if driver := w.run.Driver; driver != nil {
-		driver.Posted(w, m)
+		driver.Posted((*Control)(w).letter(m))
 		return
 	}
 	box := &w.mailbox
@@ -112,14 +114,16 @@ func (w *Worker) deliverMail() {
 	if w.alerts.Load()&alertMail != 0 {
 		w.alerts.And(^alertMail)
 	}
-	if w.watchdog.resting {
-		w.rouseWatchdog()
-	}
+	announceWake := box.announceWake
+	box.announceWake = false
 	box.mu.Unlock()
 
+	if announceWake {
+		w.observer.Woke()
+	}
 	for i, m := range items {
 		items[i] = nil
-		m.Deliver()
+		m.deliver()
 	}
 	const keep = 1024 // a burst should not pin its memory
 	if cap(items) <= keep {
@@ -129,11 +133,8 @@ func (w *Worker) deliverMail() {
 
 // sleep waits for mail, a timer or the poller, and serves it.
 func (w *Worker) sleep() {
-	if w.timers.Len() > 0 {
-		w.setAlarm()
-		if w.head != nil {
-			return
-		}
+	if ts := &w.timers; ts.near && ts.len() > 0 {
+		w.setAlarm(ts.earliest)
 	}
 	box := &w.mailbox
 	box.mu.Lock()
@@ -143,16 +144,19 @@ func (w *Worker) sleep() {
 
 	switch {
 	case !asleep:
+		w.deliverMail()
 	case w.poller != nil:
 		w.poller.Wait()
 		w.deliverMail()
 		w.poller.Poll()
-		return
 	default:
 		<-box.bell
 		w.chores.slept = true
+		w.deliverMail()
 	}
-	w.deliverMail()
+	if w.timers.near {
+		w.checkTimers(w.now())
+	}
 }
 
 func (box *mailbox) close() {

@@ -1,67 +1,110 @@
 package sched
 
+// This file is what a scope reports once it has exited.
+
 import (
-	"context"
 	"errors"
 	"slices"
+
+	"github.com/brew/brew/internal/fault"
 )
 
-// failures are what a scope has to report when it ends.
+// failures are what a scope has to report when it ends. A panic is an error here:
+// a *brew.PanicError.
 type failures struct {
-	ownPanic *PanicError // of its body, or else of a cleanup
-	escalate bool        // ownPanic came as a *PanicError, and goes on as one
-	ownErr   error       // returned by its body
-	panics   []*PanicError
-	errs     []error
+	ownPanic  error // of its body, or else of a cleanup
+	escalate  bool  // ownPanic was raised as a *PanicError, and goes on as one
+	loopPanic error // a panic of the loop body, if the scope is an iterator's
+	ownErr    error // returned by its body
+	panics    []error
+	errs      []error
 
 	keptBrews     int // failed Brew children
 	keptBrewPanic bool
+	dropped       error  // the failure of the newest Brew child for which there was no room
+	droppedSeq    uint64 // of that child
 }
 
-// conclude closes a nested scope that has exited, and returns its error or
+func (x *failures) any() bool {
+	return x.ownPanic != nil || x.ownErr != nil || len(x.panics) > 0 || len(x.errs) > 0
+}
+
+// ranked returns the panics and the errors, each in order of rank.
+func (x *failures) ranked() (panics, errs []error) {
+	panics, errs = slices.Clone(x.panics), slices.Clone(x.errs)
+	if x.ownPanic != nil {
+		panics = slices.DeleteFunc(panics, func(p error) bool { return fault.SamePanic(x.ownPanic, p) })
+		panics = slices.Insert(panics, 0, x.ownPanic)
+	}
+	// The body may have joined a Go child and returned its failure.
+	if x.ownErr == nil || slices.ContainsFunc(panics, func(p error) bool { return fault.SamePanic(x.ownErr, p) }) {
+		return panics, errs
+	}
+	if len(errs) > 0 {
+		errs = slices.DeleteFunc(errs, fault.Within(x.ownErr))
+	}
+	return panics, slices.Insert(errs, 0, x.ownErr)
+}
+
+// forgetWithin drops the errors that err wraps, since err is to be reported.
+func (x *failures) forgetWithin(err error) {
+	wrapped := fault.Within(err)
+	x.errs = slices.DeleteFunc(x.errs, wrapped)
+	if x.ownErr != nil && wrapped(x.ownErr) {
+		x.ownErr = nil
+	}
+}
+
+// conclude closes a nested scope that has exited. It returns the scope's error, or
 // continues its panic or an outer cancel.
 func (s *Scope) conclude() error {
-	f, outer := s.fiber, s.outer
-	contain := s.contained && !f.isDoomed()
+	f := s.fiber
+	if s.kind == kindHandler {
+		return s.concludeHandler()
+	}
 	if target := s.passingCancel(); target != nil {
-		if contain {
-			s.logPanics("brew: panic while being cancelled")
-		}
-		s.handOver()
-		s.close()
-		panic(outer.unwindTo(target))
+		return s.passOn(target)
 	}
 
-	own := s.extra != nil && s.extra.ownPanic != nil && !s.extra.escalate
-	deferred := s.deferred
-	state, err := s.outcome()
-	s.close()
-	p, _ := asPanic(err)
-	switch {
-	case deferred && state == panicked:
-		outer.cleanupPanicked(p, !own)
-	case deferred && state == failed:
-		outer.extras().errs = append(outer.extras().errs, err)
-	case state == canceled:
-		return withCause(err)
-	case state != panicked || contain:
-		return err
-	case own:
-		f.rethrow(p)
-	default:
-		panic(p)
+	outcome, err := s.result()
+	if outcome == canceled {
+		err = s.stoppedBy().Err()
 	}
-	return nil
+	if outcome != panicked {
+		s.close()
+		return err
+	}
+	kind, owner := s.kind, s.owner
+	contains := s.contains()
+	escalate := s.extra.ownPanic == nil || s.extra.escalate
+	s.close()
+	switch {
+	case kind == kindCleanup:
+		owner.cleanupPanicked(err, escalate)
+		return nil
+	case contains:
+		return err
+	}
+	if !escalate {
+		f.rethrow(err)
+	}
+	panic(err)
 }
 
-func (f *Fiber) isDoomed() bool { return f.extra != nil && f.extra.doomed }
+// contains reports whether s stops a panic. Go does not let an iterator stop that
+// of its loop's body.
+func (s *Scope) contains() bool {
+	doomed := s.fiber.extra != nil && s.fiber.extra.doomed
+	fromLoop := s.extra != nil && fault.SamePanic(s.extra.ownPanic, s.extra.loopPanic)
+	return s.kind == kindContained && !doomed && !fromLoop
+}
 
 // passingCancel returns the outer scope that a cancel is leaving s for, or nil.
 func (s *Scope) passingCancel() *Scope {
-	if s.leavingFor == nil && s.cutShort && s.cause == nil && !s.hasFailures() {
-		// An outer cancel stopped the children while the body was not parked.
-		// To return nil would claim that they had finished.
-		return s.fiber.strand.reachable()
+	if s.leavingFor == nil && s.progress == cutShort && s.reason == nil && (s.extra == nil || !s.extra.any()) {
+		// An outer cancel stopped some work while the body was not parked. To
+		// return nil would claim that the work had finished.
+		return s.fiber.carrier.reachable()
 	}
 	if s.leavingFor == s {
 		return nil
@@ -69,40 +112,33 @@ func (s *Scope) passingCancel() *Scope {
 	return s.leavingFor
 }
 
-func (s *Scope) hasFailures() bool {
-	x := s.extra
-	return x != nil && (x.ownPanic != nil || x.ownErr != nil || len(x.panics) > 0 || len(x.errs) > 0)
-}
-
-// takeFailures returns the panics and the errors of s, each in order of rank.
-func (s *Scope) takeFailures() (panics []*PanicError, errs []error) {
-	if s.extra == nil {
-		return nil, nil
+// passOn closes s, and continues the cancel of target.
+func (s *Scope) passOn(target *Scope) error {
+	c, outer := s.fiber.carrier, s.outer
+	returned := s.progress != unwound
+	if s.contains() {
+		s.logPanics("brew: panic while being cancelled")
 	}
-	x := s.extra.failures
-	s.extra.failures = failures{}
-	panics, errs = x.panics, x.errs
-	if x.ownPanic != nil {
-		panics = slices.Insert(slices.DeleteFunc(panics, x.ownPanic.sameAs), 0, x.ownPanic)
+	s.handOver()
+	s.close()
+	if returned && c.inPull {
+		// The caller may be a deferred stop, and its stack is out of sight. To
+		// unwind could erase a panic there.
+		return c.refuse(target).Err()
 	}
-	// The body may have joined a Go child and returned its failure.
-	joined, _ := asPanic(x.ownErr)
-	if x.ownErr == nil || joined != nil && slices.ContainsFunc(panics, joined.sameAs) {
-		return panics, errs
-	}
-	if len(errs) > 0 {
-		errs = slices.DeleteFunc(errs, within(x.ownErr))
-	}
-	return panics, slices.Insert(errs, 0, x.ownErr)
+	raise(outer.unwindTo(target))
+	return nil
 }
 
 // handOver gives the failures of s to the scope outside it.
 func (s *Scope) handOver() {
-	if s.extra != nil && onlyCanceled(s.extra.ownErr) {
+	if s.extra == nil {
+		return
+	}
+	if s.pendingReason().Explains(s.extra.ownErr) || s.reason.Explains(s.extra.ownErr) {
 		s.extra.ownErr = nil
 	}
-	panics, errs := s.takeFailures()
-	if len(panics) > 0 || len(errs) > 0 {
+	if panics, errs := s.extra.ranked(); len(panics) > 0 || len(errs) > 0 {
 		outer := s.outer.extras()
 		outer.panics = append(outer.panics, panics...)
 		outer.errs = append(outer.errs, errs...)
@@ -111,50 +147,72 @@ func (s *Scope) handOver() {
 
 // logPanics logs the panics of s, and forgets them.
 func (s *Scope) logPanics(message string) {
-	panics, errs := s.takeFailures()
+	if s.extra == nil {
+		return
+	}
+	panics, errs := s.extra.ranked()
 	for _, p := range panics {
 		s.fiber.LogFailure(message, p)
 	}
-	s.extras().errs = errs
+	s.extra.failures = failures{errs: errs}
 }
 
-// TakeHandedOver removes the errors that a cancel has carried out into the
-// innermost scope of f. It is for a deferred call that the cancel is running.
-func (f *Fiber) TakeHandedOver() []error {
-	extra := f.strand.scope.extras()
-	errs := extra.errs
-	extra.errs = nil
-	return errs
+// pendingReason returns the reason of the outermost cancel that has come for s or a
+// scope around it, as far as the nearest shield. It returns nil if there is none.
+func (s *Scope) pendingReason() *fault.Reason {
+	if target := s.segment.target; target != nil && target.depth <= s.depth {
+		return target.reason
+	}
+	return nil
 }
 
-// outcome ranks what s has to report: panics, then errors, then cancellation.
-func (s *Scope) outcome() (state, error) {
-	panics, errs := s.takeFailures()
-	stopped := s.cause != nil && (s.leavingFor != nil || s.cutShort)
-	if f := s.fiber; s.outer == nil && f.extra != nil && errors.Is(f.extra.exitErr, ErrMisuse) {
+// stoppedBy returns the reason of the cancel that kept s from finishing, or nil.
+func (s *Scope) stoppedBy() *fault.Reason {
+	switch {
+	case s.leavingFor != nil:
+		return s.leavingFor.reason
+	case s.progress == intact:
+		return nil
+	case s.reason != nil:
+		return s.reason
+	}
+	return s.pendingReason()
+}
+
+// expired reports whether s is a nested scope that its own timer or context has
+// cancelled. Such a scope ends with that error, and not as cancelled.
+func (s *Scope) expired() bool {
+	return s.reason != nil && s.reason.Origin != fault.Request && s.kind != kindBody && s.kind != kindHandler
+}
+
+// result ranks what s has to report: panics, then errors, then a cancel. The error
+// is nil unless s has failed or panicked.
+func (s *Scope) result() (outcome, error) {
+	var panics, errs []error
+	if s.extra != nil {
+		panics, errs = s.extra.ranked()
+	}
+	if f := s.fiber; s.kind == kindBody && f.extra != nil && errors.Is(f.extra.exitErr, fault.ErrMisuse) {
 		errs = slices.Insert(errs, 0, f.extra.exitErr)
 	}
 	if len(panics) > 0 {
-		suppressed := make([]error, 0, len(panics)-1+len(errs))
-		for _, p := range panics[1:] {
-			suppressed = append(suppressed, p)
-		}
-		return panicked, panics[0].suppressing(append(suppressed, errs...))
+		return panicked, fault.Suppressing(panics[0], append(panics[1:], errs...))
 	}
-	if stopped && s.expired && s.outer != nil {
-		expiry := context.DeadlineExceeded
-		if s.source != nil {
-			expiry = ContextError(s.source)
+	stopped := s.stoppedBy()
+	if stopped != nil && stopped == s.reason && s.expired() {
+		expiry := stopped.Err()
+		if s.followed != nil {
+			expiry = fault.ContextError(s.followed)
 		}
-		if !anyNode(joinErrors(errs), func(err error) bool { return is(err, expiry) }) {
+		if !fault.Matches(fault.Join(errs), expiry) {
 			errs = append(errs, expiry)
 		}
 	}
 	switch {
 	case len(errs) > 0:
-		return failed, joinErrors(errs)
-	case stopped:
-		return canceled, s.cause
+		return failed, fault.Join(errs)
+	case stopped != nil:
+		return canceled, nil
 	}
 	return succeeded, nil
 }

@@ -6,12 +6,18 @@ import (
 	"github.com/brew/brew/internal/coro"
 )
 
-// Park suspends f, whose waiter has joined its lines, until it is woken. It
-// reports false if a cancel ended the wait instead; the caller must then
-// withdraw from its lines and call [Fiber.Unwind].
-//
-// Every frame between the user's code and the switch costs a mispredicted
-// return, so the hottest callers spell out these steps in their own frame.
+// patience says what a cancel does to a wait.
+type patience uint8
+
+const (
+	interruptible patience = iota // it ends the wait, and the fiber unwinds
+	awaitingJob                   // it wakes the fiber, which then waits again
+	unmoved                       // it does nothing
+)
+
+// Park suspends f, whose waiter has joined its lines, until it is woken. It reports
+// false if a cancel ended the wait instead. The caller must then withdraw from its
+// lines, and call [Fiber.Unwind] or [Fiber.PostponeCancel].
 func (f *Fiber) Park(name string) bool {
 	door := f.Leave(name)
 	door.Pull()
@@ -19,34 +25,36 @@ func (f *Fiber) Park(name string) bool {
 	return f.Return()
 }
 
-// Leave is the first step of [Fiber.Park], and the one place where a wait
-// begins. It picks the next fiber, and returns the door to it.
+// Leave is the first part of [Fiber.Park], and the one place where a wait begins.
+// It picks the next fiber, and returns the door to it.
+//
+// Every frame between the user's code and the switch costs a mispredicted return.
+// So the queue's Send and Recv spell Park out in their own frames.
 func (f *Fiber) Leave(name string) coro.Door {
-	st, w := f.strand, f.worker
-	st.wait = name
-	st.parked = true
-	if st.concerns != 0 && st.interruptSelf() {
-		st.interrupted = true
+	c, w := f.carrier, f.worker
+	c.wait = name
+	c.parked = true
+	if c.pending != 0 && c.interruptSelf() {
 		return coro.Door{}
 	}
 	next := w.next()
 	if next == f {
 		return coro.Door{}
 	}
-	return st.stack.Leave(w.stackFor(next))
+	return c.stack.Leave(w.stackFor(next))
 }
 
-// Return is the last step of [Fiber.Park].
+// Return is the last part of [Fiber.Park].
 func (f *Fiber) Return() (woken bool) {
-	st := f.strand
-	st.stack.Arrive()
-	return !st.interrupted
+	c := f.carrier
+	c.stack.Arrive()
+	return c.interrupted == nil
 }
 
 // resume puts a parked fiber at the tail of the run queue.
-func (st *strand) resume() {
-	st.parked = false
-	st.waiter.worker.enqueue(st.fiber)
+func (c *carrier) resume() {
+	c.parked = false
+	c.waiter.worker.enqueue(c.fiber)
 }
 
 // Yield lets every fiber that is ready have a turn.
@@ -56,15 +64,12 @@ func (f *Fiber) Yield() {
 }
 
 func (f *Fiber) yield(name string) {
-	st, w := f.strand, f.worker
+	c, w := f.carrier, f.worker
 	f.UnwindIfCanceled()
-	st.wait = name
+	c.wait = name
 	w.enqueue(f)
 	if next := w.next(); next != f {
-		door := st.stack.Leave(w.stackFor(next))
-		door.Pull()
-		door.Push()
-		st.stack.Arrive()
+		c.stack.Switch(w.stackFor(next))
 	}
 	f.UnwindIfCanceled()
 }
@@ -75,29 +80,29 @@ func (f *Fiber) Sleep(d time.Duration) {
 	if d <= 0 {
 		return
 	}
-	st, w := f.strand, f.worker
-	st.waiter.Begin()
-	st.waiter.branch = solo
-	w.arm(&st.timer, w.after(d))
+	c, w := f.carrier, f.worker
+	c.waiter.Begin()
+	c.waiter.branch = solo
+	w.arm(&c.timer, w.after(d))
 	if !f.Park("Sleep") {
-		w.disarm(&st.timer)
+		w.disarm(&c.timer)
 		f.Unwind()
 	}
 }
 
-// parkPatiently parks f for something that it must see through, cancelled or
-// not. It returns nil when f is woken, or early the scope of a cancel other
-// than heard, so that the caller can act on it and then wait again.
-func (f *Fiber) parkPatiently(name string, heard *Scope) (target *Scope) {
-	st := f.strand
-	st.heard = heard
-	st.deaf = st.deaf || f.worker.killed
-	st.waiter.Begin()
-	woken := f.Park(name)
-	st.heard = nil
-	st.deaf = false
-	if woken {
-		return nil
+// parkPatiently parks f for something that it must see through, cancelled or not.
+// It returns nil when f is woken. It returns early with the scope of any cancel
+// but handled, so that the caller can act on that cancel and then wait again.
+func (f *Fiber) parkPatiently(name string, how patience, handled *Scope) (target *Scope) {
+	c := f.carrier
+	c.handled = handled
+	c.patience = how
+	if f.worker.killed {
+		c.patience = unmoved
 	}
-	return st.takeTarget()
+	c.waiter.Begin()
+	f.Park(name)
+	c.handled = nil
+	c.patience = interruptible
+	return c.takeInterrupt()
 }

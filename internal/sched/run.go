@@ -8,6 +8,10 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/scopectx"
 )
 
 // Config is what a caller may choose about a run.
@@ -15,14 +19,16 @@ type Config struct {
 	Logger     *slog.Logger  // nil means slog.Default()
 	StallLimit time.Duration // 0 turns the stall warning off
 	Driver     Driver        // nil in production
+	// Observe is called on each worker as it starts, unless there is a driver.
+	Observe func(*Inspector) Observer
 }
 
 // A run is one call of [Run]: what its workers share.
 type run struct {
 	Config
-	epoch   time.Time // timers count from here
-	bubble  string    // names the testing/synctest bubble that the run is in, if any
-	workers sync.WaitGroup
+	epoch      time.Time      // timers count from here
+	bubble     string         // names the testing/synctest bubble that the run is in, if any
+	goroutines sync.WaitGroup // that Run waits for
 
 	mu     sync.Mutex
 	live   map[*Worker]struct{}
@@ -36,13 +42,13 @@ type run struct {
 func Run(ctx context.Context, main Body, config Config) error {
 	r := &run{Config: config, epoch: time.Now(), live: map[*Worker]struct{}{}}
 	if config.Driver == nil {
-		r.bubble = Bubble()
+		r.bubble = frames.Bubble()
 	}
-	w := r.newWorker(&environment{values: context.Background()}, ctx)
+	w := r.newWorker(new(scopectx.Env), ctx)
 	w.root.body = main
-	w.source = ctx
+	w.followed = ctx
 	w.start()
-	r.workers.Wait()
+	r.goroutines.Wait()
 
 	root := &w.root
 	if r.fatal != nil || r.goexit {
@@ -53,18 +59,18 @@ func Run(ctx context.Context, main Body, config Config) error {
 		panic(r.fatal)
 	case r.goexit:
 		runtime.Goexit()
-	case root.state == panicked:
-		panic(root.panicError().withStackShown())
+	case root.outcome == panicked:
+		panic(fault.ShowingStack(root.failure))
 	}
 	return root.Err()
 }
 
 // abort cancels every fiber, after a Goexit (fatal is nil) or a double panic.
 func (r *run) abort(fatal error) {
-	cause := fatal
+	reason := fault.Because(fatal)
 	r.mu.Lock()
 	if fatal == nil {
-		cause = errGoexit
+		reason = exited
 		r.goexit = true
 	} else if r.fatal == nil {
 		r.fatal = fatal
@@ -73,7 +79,7 @@ func (r *run) abort(fatal error) {
 	r.mu.Unlock()
 
 	for _, w := range workers {
-		w.post(&task{do: func() { w.cancelAll(cause) }})
+		w.post(&task{do: func() { w.root.cancelTree(reason) }})
 	}
 }
 

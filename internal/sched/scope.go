@@ -1,19 +1,74 @@
 package sched
 
+// A scope goes through these phases:
+//
+//	          open                its body ends
+//	closed ---------> running -------------------> exiting
+//	  ^                  |                            |
+//	  |                  | its body ends, and         | it has joined each child
+//	  |                  | it owns nothing            | and run each cleanup
+//	  +------------------+----------------------------+
+//
+// A cancel is not a phase. It can come at any time while the scope is open, and
+// only sets Scope.reason. What it has done to the scope's work is Scope.progress:
+//
+//	          the cancel stops a child,                   a cancel or a panic
+//	          or makes a call fail                        unwinds the body
+//	intact ----------------------------> cutShort ------------------------------> unwound
+//	   |                                                                             ^
+//	   +-----------------------------------------------------------------------------+
+//
+// A scope that is still intact at its end keeps its result, cancelled or not.
+
 import (
 	"context"
 	"time"
+
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/scopectx"
+)
+
+type phase uint8
+
+const (
+	closed phase = iota
+	running
+	exiting
+)
+
+type progress uint8
+
+const (
+	intact progress = iota
+	cutShort
+	unwound
+)
+
+// A scopeKind says which call opened a scope.
+type scopeKind uint8
+
+const (
+	kindPlain     scopeKind = iota // Scope and WithContext
+	kindBody                       // the body of a fiber
+	kindContained                  // returns a panic as an error
+	kindHandler                    // returns a panic and a cancel alike; see RunHandler
+	kindTimeout                    // its timer is a deadline
+
+	// No outer cancel enters the rest. Like a body, each heads a segment.
+	kindShield
+	kindGraceful
+	kindCleanup
 )
 
 const (
-	keptScopes = 16 // the depth to which a strand keeps closed scopes for reuse
-	keptSteps  = 16 // the room for steps that such a scope keeps
+	keptScopes  = 16 // the depth to which a carrier keeps closed scopes for reuse
+	keptEntries = 16 // the room for entries that such a scope keeps
 )
 
-// A Scope is a fiber's body or a region within it. It owns children, groups and
+// A scope is a fiber's body or a region within it. It owns children, groups and
 // cleanups, and is what a cancel is aimed at.
 //
-// Scopes are reused. Whatever refers to one also holds a number from the
+// Scopes are reused. So whatever refers to one also holds a number from the
 // worker's sequence, and is stale if the scope was opened after that.
 type Scope struct {
 	fiber        *Fiber // nil when closed
@@ -23,47 +78,34 @@ type Scope struct {
 	opened       uint64
 	depth        int32
 
-	cleanup   bool  // it runs cleanup code for the segment outside it
-	deferred  bool  // that code is a Defer function
-	contained bool  // it turns a panic into an error
-	timed     bool  // its timer is a deadline
-	expired   bool  // its timer or its context cancelled it
-	unwatched bool  // nothing watches its source yet
-	exiting   bool  // its body has ended
-	unwinding bool  // a panic or a cancel ended its body
-	cutShort  bool  // it cancelled a child, which did not finish its work
-	unwinds   uint8 // how often a cancel of it has been raised
+	kind     scopeKind
+	phase    phase
+	progress progress
+	unwinds  uint8 // how often a cancel of it has been raised
+	refusals uint8 // how many calls have returned under that cancel since
 
 	children roster
-	steps    []step // cleanups and groups, in order of seq
+	entries  []entry // cleanups and groups, oldest first
 
-	cause      error  // why it was cancelled
-	stopCause  error  // why its children were
-	leavingFor *Scope // the cancelled scope that it is being left for
+	reason     *fault.Reason // why it was cancelled
+	stopReason *fault.Reason // why its children were
+	leavingFor *Scope        // the cancelled scope that it is being left for
+	owner      *Scope        // of a cleanup: the scope that is exiting
 
-	timer  *timer
-	source context.Context // cancels it
-	env    *environment    // made on demand
-	extra  *scopeExtra
-}
-
-// A step is a cleanup or a group, in its place among a scope's children. A group
-// that has been drained leaves a step with neither.
-type step struct {
-	seq     uint64
-	cleanup func()
-	group   *Group
+	timer    *timer
+	followed context.Context // cancels it
+	env      *scopectx.Env   // made on demand
+	extra    *scopeExtra
 }
 
 // scopeExtra is what few scopes need.
 type scopeExtra struct {
 	failures
 
-	ctx      context.Context
-	end      context.CancelCauseFunc
-	vacant   int      // steps that drained groups have left
-	releases []func() // undo its ties to other contexts
-	remote   *remote
+	ctx      *scopectx.Context
+	unwatch  func() bool // stops the watch on the followed context
+	canceler *canceler
+	vacant   int // entries that drained groups have left
 
 	graceful *Scope // if it heads a segment: the Graceful scope that holds its cancels back
 	drain    func()
@@ -80,29 +122,12 @@ func (s *Scope) extras() *scopeExtra {
 // holds reports whether s is still the scope in which seq was issued.
 //
 //go:norace
-func (s *Scope) holds(seq uint64) bool { return s.fiber != nil && s.opened < seq }
+func (s *Scope) holds(seq uint64) bool { return s.phase != closed && s.opened < seq }
 
-// open begins op, a call that opens a nested scope.
-func (f *Fiber) open(op string, fn func() error) *Scope {
-	f.enterToPark(op)
-	NeedFunc(op, fn != nil)
-	return f.nest()
-}
-
-// nest opens a scope. In a deferred call that a cancel is running, the scope is
-// sheltered from that cancel, as a cleanup is.
-func (f *Fiber) nest() *Scope {
-	s := f.push()
-	if s.segment.target != nil && inDeferredCall() {
-		s.shield()
-		s.cleanup = true
-	}
-	return s
-}
-
-func (f *Fiber) push() *Scope {
-	st := f.strand
-	outer := st.scope
+// push opens a scope inside the innermost one.
+func (f *Fiber) push(kind scopeKind) *Scope {
+	c := f.carrier
+	outer := c.scope
 	s := outer.inner
 	if s == nil {
 		s = &Scope{outer: outer, depth: outer.depth + 1}
@@ -110,58 +135,83 @@ func (f *Fiber) push() *Scope {
 		outer.inner = s
 	}
 	s.fiber = f
-	s.segment = outer.segment
+	s.kind = kind
+	s.phase = running
 	s.opened = f.worker.nextSeq()
-	st.scope = s
+	s.joinSegment()
+	c.scope = s
 	return s
 }
 
-func (s *Scope) shield() { s.segment = s }
+func (s *Scope) joinSegment() {
+	if s.kind >= kindShield {
+		s.segment = s
+	} else {
+		s.segment = s.outer.segment
+	}
+}
 
 // uneventful reports whether s, whose body has ended, can simply be closed.
 func (s *Scope) uneventful() bool {
-	return s.children.newest == nil && len(s.steps) == 0 && s.stopCause == nil && !s.unwinding && s.extra == nil
+	return s.children.newest == nil && len(s.entries) == 0 && s.stopReason == nil && s.progress == intact &&
+		s.extra == nil && s.fiber.carrier.scope == s
 }
 
-// close pops s, which owns nothing any more, and readies it for reuse.
+// close pops s, which is innermost and owns nothing any more. It readies s for reuse.
 func (s *Scope) close() {
-	st := s.fiber.strand
+	c := s.fiber.carrier
 	if s.timer != nil {
 		s.fiber.worker.disarm(s.timer)
 	}
-	if s.source != nil {
+	if s.followed != nil {
 		s.unfollow()
 	}
 	if s.extra != nil {
-		s.release()
+		s.releaseExtra()
 	}
-	if s.cause != nil {
-		st.concerns--
+	if s.reason != nil {
+		c.pending--
 		if s.segment.target == s {
 			s.segment.target = nil
 		}
-		s.cause = nil
-		s.expired = false
+		s.reason = nil
 		s.unwinds = 0
+		s.refusals = 0
+		s.fiber.cancelDelay = 0
 	}
-	if s.exiting {
-		s.exiting, s.unwinding, s.cutShort = false, false, false
-		s.stopCause, s.leavingFor = nil, nil
-		if cap(s.steps) > keptSteps {
-			s.steps = nil
+	if s.phase == exiting {
+		s.progress = intact
+		s.stopReason = nil
+		s.leavingFor = nil
+		if cap(s.entries) > keptEntries {
+			s.entries = nil
 		}
 	}
-	s.cleanup, s.deferred, s.contained, s.timed = false, false, false, false
+	s.phase = closed
 	s.env = nil
 	s.fiber = nil
-	st.scope = s.outer
+	c.scope = s.outer
 	if s.depth == keptScopes {
 		s.inner = nil
 	}
 }
 
-// run calls fn in s, which has just been opened, and exits s. Counting its
-// frames tells how many scopes a part of the stack has opened.
+func (s *Scope) releaseExtra() {
+	extra := s.extra
+	s.extra = nil
+	if extra.ctx != nil {
+		extra.ctx.Release()
+	}
+	if extra.unwatch != nil {
+		extra.unwatch()
+	}
+	if extra.canceler != nil {
+		extra.canceler.scope = nil
+	}
+}
+
+// run calls fn in s, which has just been opened, and exits s. Package frames finds
+// the scopes on a stack by the frames of this method.
 //
 //go:noinline
 func (s *Scope) run(fn func() error) error {
@@ -172,7 +222,11 @@ func (s *Scope) run(fn func() error) error {
 		}
 	}()
 	err := s.call(fn)
-	if s.uneventful() && s.cause == nil {
+	if s.phase == closed {
+		exited = true
+		return errOutlived
+	}
+	if s.uneventful() && s.reason == nil && s.kind != kindCleanup {
 		exited = true
 		s.close()
 		return err
@@ -182,9 +236,9 @@ func (s *Scope) run(fn func() error) error {
 	return s.conclude()
 }
 
-// call and callBody recover in a frame of their own, so that the exit runs
-// after the panic is over. Panicking again from a deferred call would be
-// quadratic in nested scopes.
+// call and callBody recover in a frame of their own, so that the exit runs after
+// the panic is over. To panic again from a deferred call would be quadratic in
+// nested scopes.
 func (s *Scope) call(fn func() error) error {
 	defer s.catch()
 	return fn()
@@ -196,84 +250,10 @@ func (s *Scope) callBody() error {
 }
 
 func (s *Scope) catch() {
+	if s.phase == closed {
+		return // see closeStrays
+	}
 	if v := recover(); v != nil {
 		s.notePanic(v)
-	}
-}
-
-// Scope runs fn in a nested scope.
-func (f *Fiber) Scope(fn func() error) error {
-	return f.open("Scope", fn).run(fn)
-}
-
-// Shield runs fn in a scope that no outer cancel enters.
-func (f *Fiber) Shield(fn func() error) error {
-	s := f.open("Shield", fn)
-	s.shield()
-	return s.run(fn)
-}
-
-// Contained runs fn in a scope that returns a panic as an error.
-func (f *Fiber) Contained(fn func() error) error {
-	s := f.open("Contained", fn)
-	s.contained = true
-	return s.run(fn)
-}
-
-// Timeout runs fn in a scope that is cancelled after d.
-func (f *Fiber) Timeout(d time.Duration, fn func() error) error {
-	s := f.open("Timeout", fn)
-	s.timed = true
-	s.expireAfter(d)
-	return s.run(fn)
-}
-
-// WithContext runs fn in a scope that is cancelled when ctx ends.
-func (f *Fiber) WithContext(ctx context.Context, fn func() error) error {
-	NeedContext("WithContext", ctx)
-	s := f.open("WithContext", fn)
-	s.follow(ctx)
-	return s.run(fn)
-}
-
-// ContainedWithContext is Contained and WithContext in one scope.
-func (f *Fiber) ContainedWithContext(ctx context.Context, fn func() error) error {
-	s := f.open("WithContext", fn)
-	s.contained = true
-	s.follow(ctx)
-	return s.run(fn)
-}
-
-// Defer adds a cleanup to the innermost scope.
-func (f *Fiber) Defer(fn func()) {
-	f.Enter("Defer")
-	NeedFunc("Defer", fn != nil)
-	s := f.strand.scope
-	s.steps = append(s.steps, step{seq: f.worker.nextSeq(), cleanup: fn})
-}
-
-func (s *Scope) expireAfter(d time.Duration) {
-	w := s.fiber.worker
-	if s.timer == nil {
-		s.timer = &timer{owner: s}
-	}
-	if d <= 0 {
-		s.timer.when = w.now()
-		s.expire()
-		return
-	}
-	w.arm(s.timer, w.after(d))
-}
-
-// expire cancels s because its time is up or its context has ended.
-func (s *Scope) expire() {
-	if s.cause != nil {
-		return
-	}
-	s.expired = true
-	if s.source != nil {
-		s.cancel(context.Cause(s.source))
-	} else {
-		s.cancel(context.DeadlineExceeded)
 	}
 }

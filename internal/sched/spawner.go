@@ -1,30 +1,34 @@
 package sched
 
-import "context"
+import (
+	"context"
+
+	"github.com/brew/brew/internal/fault"
+)
 
 // A Spawner starts children in a scope from other fibers of its worker.
 type Spawner struct {
-	worker *Worker
-	scope  *Scope
-	seq    uint64
-	params *Binding
+	worker   *Worker
+	scope    *Scope
+	seq      uint64
+	bindings *Binding
 }
 
 // Spawner returns a Spawner for the innermost scope of f.
 func (f *Fiber) Spawner() *Spawner {
 	f.Enter("Spawner")
-	return &Spawner{f.worker, f.strand.scope, f.worker.nextSeq(), f.params}
+	return &Spawner{f.worker, f.carrier.scope, f.worker.nextSeq(), f.Bindings}
 }
 
 // Start starts a child on behalf of f, and returns its canceler.
 func (sp *Spawner) Start(f *Fiber, op string, body Body, opts Options) (context.CancelCauseFunc, error) {
 	f.Enter(op)
 	if f.worker != sp.worker {
-		panic(Misuse("%s was called from another worker; send the work to a fiber of the Spawner's worker over a Chan", op))
+		panic(fault.Misuse("%s was called from another worker; send the work to a fiber of the Spawner's worker over a Chan", op))
 	}
 	s := sp.scope
-	if !s.holds(sp.seq) || s.stopCause != nil {
-		return nil, ErrClosed
+	if !s.holds(sp.seq) || s.stopReason != nil {
+		return nil, fault.ErrClosed
 	}
-	return s.spawn(body, sp.params, opts).remote().cancel, nil
+	return s.spawn(body, sp.bindings, opts).bodyCanceler().cancel, nil
 }

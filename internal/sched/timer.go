@@ -14,10 +14,17 @@ type timer struct {
 	owner interface{ expire() }
 }
 
-// timers is a worker's heap of timers, and the one Go timer that wakes it.
+// A timer fires by the end of the turn in which it falls due. To read the clock after
+// every turn is costly, so a worker does that only once a timer is near. Until then
+// a Go timer watches for it. Go may take 20 ms to run that beside a busy goroutine.
+const nearTime = int64(50 * time.Millisecond)
+
+// timers is a worker's heap of timers, and the one Go timer that alerts it. Unless
+// near is set, that alarm rings at least nearTime before the earliest of them.
 type timers struct {
 	timerHeap
-	earliest int64 // whens[0], for the watchdog; 0 when empty
+	near     bool  // look at the clock after this turn
+	earliest int64 // whens[0], for Glimpse; 0 when empty
 	alarm    *time.Timer
 	alarmAt  int64 // 0 when the alarm is not set
 }
@@ -46,10 +53,14 @@ func (w *Worker) at(t time.Time) int64 {
 func (w *Worker) arm(t *timer, when int64) {
 	t.when = when
 	t.seq = w.nextSeq()
-	w.timers.push(t)
-	w.timers.earliest = w.timers.whens[0]
+	ts := &w.timers
+	ts.push(t)
+	ts.earliest = ts.whens[0]
+	if ts.alarmAt == 0 || when-ts.alarmAt < nearTime {
+		ts.near = true
+	}
 	if driver := w.run.Driver; driver != nil {
-		driver.Armed(w, Timer{t})
+		driver.Armed((*Control)(w), t.view())
 	}
 }
 
@@ -75,30 +86,33 @@ func (w *Worker) fireTimers(now int64) {
 	}
 }
 
-// setAlarm makes sure that the worker is woken for its earliest timer. An alarm
-// that is already set early enough is left alone, so that a worker with a
-// distant deadline pays nothing each time it goes idle.
-func (w *Worker) setAlarm() {
+// checkTimers fires the timers that are due, and decides when to look again.
+func (w *Worker) checkTimers(now int64) {
 	ts := &w.timers
-	if ts.alarmAt != 0 && ts.alarmAt <= ts.earliest {
+	w.fireTimers(now)
+	ts.near = ts.len() > 0 && ts.earliest-now <= nearTime
+	if ts.len() > 0 && !ts.near {
+		w.setAlarm(ts.earliest - nearTime)
+	}
+}
+
+// setAlarm makes sure that the worker looks at its timers by the time when. It leaves
+// an alarm alone that is early enough, so that a distant deadline costs nothing each
+// time the worker goes idle.
+func (w *Worker) setAlarm(when int64) {
+	ts := &w.timers
+	if ts.alarmAt != 0 && ts.alarmAt <= when {
 		return
 	}
-	now := w.now()
-	if ts.earliest <= now {
-		w.fireTimers(now)
-		if w.head != nil || ts.Len() == 0 {
-			return
-		}
-	}
-	ts.alarmAt = ts.earliest
-	wait := time.Duration(ts.earliest - now)
+	ts.alarmAt = when
+	wait := time.Duration(when - w.now())
 	if ts.alarm != nil {
 		ts.alarm.Reset(wait)
 		return
 	}
 	ring := &task{do: func() {
 		ts.alarmAt = 0
-		w.fireTimers(w.now())
+		ts.near = true
 	}}
 	ts.alarm = time.AfterFunc(wait, func() { w.post(ring) })
 }

@@ -9,8 +9,7 @@ type timerHeap struct {
 
 const timerHeapArity = 4
 
-// Len returns the number of timers that are armed.
-func (h *timerHeap) Len() int { return len(h.heap) }
+func (h *timerHeap) len() int { return len(h.heap) }
 
 func (h *timerHeap) push(t *timer) {
 	h.heap = append(h.heap, t)

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,44 +11,45 @@ import (
 // A Waiter is a fiber, a goroutine or a callback that waits in one or more
 // lines.
 //
-// Each wait has a ticket: the value of turn when it began. Whoever advances
-// turn from that value has claimed the wait, be it a partner, a timer, a
+// Each wait has a ticket: the value of tickets when it began. Whoever advances
+// tickets from that value has claimed the wait, be it a partner, a timer, a
 // context or a cancel, and must then wake the waiter. Everyone else has lost.
 type Waiter struct {
-	turn   atomic.Uint32
-	begun  uint32 // the ticket of the latest wait
-	branch int32  // the one that the timer stands for
+	tickets atomic.Uint32
+	ticket  uint32 // of the latest wait
+	branch  int32  // the one that the timer stands for
 
 	// Won is the branch of whoever claimed the wait.
 	Won int32
 
-	strand  *strand // a fiber's waiter has this and worker
+	carrier *carrier // a fiber's waiter has this and worker
 	worker  *Worker
 	outside *outsider // any other has this
 	next    *Waiter   // in a list of Wakeups
 	spare   *Link     // nodes to use again
 	spares  int32
 
-	// Watching says that the wait also watches a context, and that Subject is an
-	// overtaker.
+	// Watching says that the wait is also for the end of a context. Subject must
+	// then be a contextWatcher.
 	Watching bool
 
 	// Subject is what the wait is for, where its name does not say enough: a
-	// fmt.Stringer, a [Held], or nil. It is cleared by whoever set it.
+	// fmt.Stringer, a [Lock], or nil. Whoever sets it clears it.
 	Subject any
 	// Scratch is kept between waits for package event.
 	Scratch any
 }
 
-// Held is a [Waiter.Subject] that some fiber holds. The holder may be on another
+// A Lock is a [Waiter.Subject] that some fiber holds. The holder may be on another
 // worker, so only a [Driver] may do more with it than compare it.
-type Held interface {
+type Lock interface {
 	Holder() *Fiber
 }
 
-// An overtaker is a [Waiter.Subject] whose wait may be as good as won already.
-type overtaker interface {
-	Overtaken() bool
+// A contextWatcher is a [Waiter.Subject] that waits for contexts, among other things.
+// Word of their end travels slowly, and no later operation should win meanwhile.
+type contextWatcher interface {
+	ContextHasEnded() bool
 }
 
 // outsider is what a waiter needs that is not a fiber.
@@ -110,22 +112,30 @@ func (w *Waiter) Block() bool {
 func (w *Waiter) Worker() *Worker { return w.worker }
 
 // Fiber returns the fiber whose waiter w is.
-func (w *Waiter) Fiber() *Fiber { return w.strand.fiber }
+func (w *Waiter) Fiber() *Fiber { return w.carrier.fiber }
+
+// Pick returns a number below n: at random, or as the driver chooses.
+func (w *Waiter) Pick(n int) int {
+	if w.worker != nil && w.worker.run.Driver != nil {
+		return w.worker.run.Driver.Pick(w.carrier.fiber, n)
+	}
+	return rand.IntN(n)
+}
 
 // Begin starts a wait. It comes before the waiter joins any line.
-func (w *Waiter) Begin() { w.begun = w.turn.Load() }
+func (w *Waiter) Begin() { w.ticket = w.tickets.Load() }
 
 // Withdraw claims the current wait for the waiter itself.
-func (w *Waiter) Withdraw() bool { return w.claim(w.begun) }
+func (w *Waiter) Withdraw() bool { return w.claim(w.ticket) }
 
-func (w *Waiter) claim(ticket uint32) bool { return w.turn.CompareAndSwap(ticket, ticket+1) }
+func (w *Waiter) claim(ticket uint32) bool { return w.tickets.CompareAndSwap(ticket, ticket+1) }
 
 // Wake resumes a claimed waiter. The caller is running on the worker from, or
 // passes nil if it cannot tell. It may hold a lock only if w is a fiber's, since
 // waking a callback runs it.
 func (w *Waiter) Wake(from *Worker) {
 	if w.worker == from && from != nil {
-		w.strand.resume()
+		w.carrier.resume()
 	} else {
 		w.wakeRemotely()
 	}
@@ -134,7 +144,7 @@ func (w *Waiter) Wake(from *Worker) {
 func (w *Waiter) wakeRemotely() {
 	switch {
 	case w.worker != nil:
-		w.worker.post((*wakeMail)(w.strand))
+		w.worker.post((*wakeMail)(w.carrier))
 	case w.outside.notify != nil:
 		w.outside.notify()
 	default:
@@ -142,8 +152,8 @@ func (w *Waiter) wakeRemotely() {
 	}
 }
 
-// wakeMail is the Mail that resumes a parked fiber.
-type wakeMail strand
+// wakeMail is the mail that resumes a parked fiber.
+type wakeMail carrier
 
-func (m *wakeMail) Deliver()    { (*strand)(m).resume() }
-func (m *wakeMail) Key() uint64 { return m.fiber.seq }
+func (m *wakeMail) deliver()        { (*carrier)(m).resume() }
+func (m *wakeMail) mailKey() uint64 { return m.fiber.seq }

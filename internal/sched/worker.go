@@ -2,9 +2,15 @@ package sched
 
 import (
 	"context"
+	"math/rand/v2"
+	"runtime/pprof"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/brew/brew/internal/coro"
+	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/pool"
+	"github.com/brew/brew/internal/scopectx"
 )
 
 // readyBudget is how many operations a fiber may complete in a row without
@@ -13,52 +19,53 @@ const readyBudget = 128
 
 // Reasons for a worker to leave its fast paths: the bits of Worker.alerts.
 const (
-	alertMail   uint32 = 1 << iota // the mailbox holds something
-	alertPing                      // the watchdog wants a sign of life
-	alertLent                      // a drain function is running
-	alertDriven                    // a Driver makes the decisions
+	alertMail     uint32 = 1 << iota // the mailbox holds something
+	alertPing                        // an observer wants a sign of life
+	alertDraining                    // the drain function of Graceful is running
+	alertDriven                      // a Driver makes the decisions
 )
 
-// A Worker runs fibers one at a time. It has no goroutine that schedules: the
-// fiber that parks picks the next one and switches to it, or sleeps for the
-// whole worker if there is none.
+// A Worker runs fibers one at a time. It has no goroutine that schedules. The
+// fiber that parks picks the next one and switches to it, or sleeps for the whole
+// worker if there is none.
 type Worker struct {
 	current    *Fiber // nil between turns
 	head, tail *Fiber // the run queue
 	budget     int32  // ready operations left in this turn
 	turnsLeft  int32  // until the next chores
 	alerts     atomic.Uint32
-	killed     bool   // see Worker.Kill
+	killed     bool   // see Control.Kill
 	stopped    bool   // the root has ended
 	seq        uint64 // numbers fibers, scopes, cleanups and timers in order of creation
 	counts     counts
 
 	team    coro.Team
 	host    coro.Stack // the goroutine that starts the worker and tidies up after it
-	spare   *strand    // the pool of idle stacks
-	spares  int
-	strands int     // ever made
+	idle    idleCarriers
 	fibers  []Fiber // allocated ahead
-	records Pool[record]
-	pools   []any // of *Pool[T]
-	look    stackLook
+	records pool.Pool[record]
+	reader  stackReader
 	labels  context.Context // the profiler labels of a fiber with no name
+	random  *rand.Rand      // made on demand
 
-	timers timers
-	chores chores
-	poller Poller
-	run    *run
-	index  int    // among the workers of its run
-	id     uint64 // among the workers of the process
+	// Pools keeps spare values for the packages above.
+	Pools pool.Set
 
-	root   Fiber
-	record record          // the root's
-	base   Scope           // stands as the root's parent
-	source context.Context // cancels the root; only the first worker has one
-	parent *Fiber          // stands for the root on the worker that started this one
+	timers   timers
+	chores   chores
+	poller   Poller
+	observer Observer // nil under a Driver
+	run      *run
+	index    int    // among the workers of its run
+	id       uint64 // among the workers of the process
 
-	mailbox  mailbox
-	watchdog watchdog
+	root     Fiber
+	record   record          // the root's
+	base     Scope           // stands as the root's parent
+	followed context.Context // cancels the root; only the first worker of a run has one
+	standIn  *Fiber          // stands for the root on the worker that started this one
+
+	mailbox mailbox
 }
 
 // counts are a worker's running totals of fibers.
@@ -66,19 +73,20 @@ type counts struct {
 	started, ended, panicked, canceled uint64
 }
 
-// newWorker returns a worker whose root inherits env, and whose fibers carry
-// the profiler labels of labels.
-func (r *run) newWorker(env *environment, labels context.Context) *Worker {
-	w := &Worker{run: r}
+var lastWorkerID atomic.Uint64
+
+// newWorker returns a worker whose root inherits env. Its fibers carry the profiler
+// labels of labels.
+func (r *run) newWorker(env *scopectx.Env, labels context.Context) *Worker {
+	w := &Worker{run: r, id: lastWorkerID.Add(1)}
 	w.base.env = env
 	w.base.children.scope = &w.base
 	w.record = record{worker: w, roster: &w.base.children, seq: w.nextSeq()}
 	w.root.record = &w.record
 	w.mailbox.bell = make(chan struct{}, 1)
 	w.chores.turns = 1
-	w.look.init()
+	w.labels = pprof.WithLabels(labels, pprof.Labels(frames.WorkerLabel, strconv.FormatUint(w.id, 10)))
 	r.enlist(w)
-	w.identify(labels)
 	return w
 }
 
@@ -87,33 +95,36 @@ func (w *Worker) start() {
 	w.enqueue(&w.root)
 	if driver := w.run.Driver; driver != nil {
 		w.alerts.Or(alertDriven)
-		driver.Started(w)
+		driver.Started((*Control)(w))
 	}
-	w.run.workers.Go(w.serve)
+	w.run.goroutines.Go(w.serve)
 }
 
 // serve is the worker's own goroutine. Fibers never run on the goroutine that
-// called Run, which may be locked to its thread.
+// called Run, because that one may be locked to its thread.
 func (w *Worker) serve() {
+	driver := w.run.Driver
 	w.team.Adopt(&w.host)
-	w.register()
+	if driver == nil {
+		w.observer = w.run.Observe((*Inspector)(w))
+	}
 	w.host.Switch(w.stackFor(w.next()))
 
-	for w.spare != nil {
-		w.host.Switch(&w.takeStrand().stack)
+	w.endAllCarriers()
+	if driver == nil {
+		w.observer.Stopped()
 	}
-	w.unregister()
 	w.mailbox.close()
 	w.timers.stopAlarm()
 	if w.poller != nil {
 		w.poller.Close()
 	}
 	w.run.dismiss(w)
-	if w.parent != nil {
-		w.parent.worker.post(&task{key: w.parent.seq, do: w.reportToParent})
+	if w.standIn != nil {
+		w.standIn.worker.post(&task{key: w.standIn.seq, do: w.reportToParent})
 	}
-	if driver := w.run.Driver; driver != nil {
-		driver.Stopped(w)
+	if driver != nil {
+		driver.Stopped((*Control)(w))
 	}
 }
 
@@ -138,14 +149,18 @@ func (w *Worker) dequeue() *Fiber {
 	f.next = nil
 	w.current = f
 	w.budget = readyBudget
+	if f.cancelDelay > 0 {
+		f.cancelDelay = min(f.cancelDelay+1, maxCancelDelay)
+		w.budget = 0
+	}
 	return f
 }
 
-// next ends the current turn and returns the fiber that has the next one,
-// waiting until there is such a fiber.
+// next ends the current turn and returns the fiber that has the next one. It waits
+// until there is such a fiber.
 func (w *Worker) next() *Fiber {
 	w.turnsLeft--
-	if w.head == nil || w.turnsLeft < 0 || w.alerts.Load() != 0 {
+	if w.head == nil || w.turnsLeft < 0 || w.timers.near || w.alerts.Load() != 0 {
 		w.findWork()
 	}
 	return w.dequeue()
@@ -155,12 +170,14 @@ func (w *Worker) next() *Fiber {
 func (w *Worker) findWork() {
 	w.current = nil
 	if driver := w.run.Driver; driver != nil {
-		driver.Schedule(w)
+		driver.Schedule((*Control)(w))
 		return
 	}
-	w.ReadMail()
+	w.ReadMail() // before the timers, so that what came in time wins
 	if w.turnsLeft < 0 {
 		w.doChores()
+	} else if w.timers.near {
+		w.checkTimers(w.now())
 	}
 	if w.head == nil && w.poller == nil {
 		w.linger()
@@ -173,12 +190,14 @@ func (w *Worker) findWork() {
 	}
 }
 
-// each calls visit for every fiber of w that has not ended, parents first.
-func (w *Worker) each(visit func(*Fiber)) {
-	for pending := []*Fiber{&w.root}; len(pending) > 0; pending = pending[1:] {
-		if f := pending[0]; !f.Ended() {
-			pending = f.appendChildren(pending)
-			visit(f)
+// Rand returns the worker's own random numbers. A driver chooses their seed.
+func (w *Worker) Rand() *rand.Rand {
+	if w.random == nil {
+		seed := rand.Uint64()
+		if driver := w.run.Driver; driver != nil {
+			seed = driver.Seed((*Control)(w))
 		}
+		w.random = rand.New(rand.NewPCG(seed, uint64(w.index)))
 	}
+	return w.random
 }

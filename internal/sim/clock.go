@@ -29,7 +29,7 @@ func (s *simulation) admitDue() {
 		return a.due <= s.now
 	})
 	for _, w := range s.workers {
-		if t, ok := w.nextTimer(); ok && t.Due() <= s.now {
+		if t, ok := w.nextTimer(); ok && t.Due <= s.now {
 			s.sendAlarm(w, t)
 		}
 	}
@@ -67,7 +67,7 @@ func (s *simulation) idle() bool {
 	}
 	for _, w := range s.workers {
 		if t, ok := w.nextTimer(); ok {
-			expect(t.Due())
+			expect(t.Due)
 		}
 	}
 

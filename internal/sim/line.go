@@ -3,6 +3,8 @@ package sim
 import (
 	"slices"
 	"time"
+
+	"github.com/brew/brew/internal/sched"
 )
 
 // quantum is how many steps in a row a worker usually takes while others wait.
@@ -19,7 +21,7 @@ type actor struct {
 	id     uint64
 	worker *worker
 
-	letter letter        // an arrival lands this,
+	letter sched.Letter  // an arrival lands this,
 	job    func()        // or starts this
 	due    time.Duration // when it joins the line, if it is late
 	words  words         // only if traced
@@ -69,7 +71,7 @@ func (s *simulation) arrive(a *actor, tardy bool) {
 		return
 	}
 	a.due = s.now + delay
-	s.heldAt = s.steps
+	s.delayedAt = s.steps
 	s.late = append(s.late, a)
 	if s.tracing() {
 		s.tracer.delayed(a, delay)
@@ -107,14 +109,14 @@ func (s *simulation) pick() *worker {
 			return a.worker
 		case a.job != nil:
 			s.leaveLine(i)
-			s.census.crowd()
+			s.headcount.crowd()
 			go a.job()
 			return nil
 		case a == s.wakes:
 			s.landQueued(1)
 		default:
 			s.leaveLine(i)
-			a.letter.land()
+			a.letter.Land()
 		}
 		s.enableThoseWithMail()
 	}

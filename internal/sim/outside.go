@@ -8,19 +8,12 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/brew/brew/internal/frames"
 	"github.com/brew/brew/internal/sched"
 )
 
-// A letter is mail and its address.
-type letter struct {
-	to   *sched.Worker
-	mail sched.Mail
-}
-
-func (l letter) land() { l.to.Land(l.mail) }
-
-func compareLetters(a, b letter) int {
-	return cmp.Or(cmp.Compare(a.to.Index(), b.to.Index()), cmp.Compare(a.mail.Key(), b.mail.Key()))
+func compareLetters(a, b sched.Letter) int {
+	return cmp.Or(cmp.Compare(a.To.Index(), b.To.Index()), cmp.Compare(a.Key, b.Key))
 }
 
 // outside is the part of a simulation that goroutines reach without the baton.
@@ -30,7 +23,7 @@ type outside struct {
 
 	mu      sync.Mutex
 	workers []*worker
-	letters []letter
+	letters []sched.Letter
 	waiting []*worker // have come for the baton since the conductor last looked
 }
 
@@ -54,7 +47,7 @@ func (o *outside) dismiss(w *worker) {
 }
 
 // checkIn is called by a worker that is new, or back from blocking.
-func (o *outside) checkIn(core *sched.Worker) *worker {
+func (o *outside) checkIn(core *sched.Control) *worker {
 	defer o.ring()
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -63,7 +56,7 @@ func (o *outside) checkIn(core *sched.Worker) *worker {
 	return w
 }
 
-func (o *outside) post(l letter) {
+func (o *outside) post(l sched.Letter) {
 	defer o.ring()
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -71,7 +64,7 @@ func (o *outside) post(l letter) {
 	o.posted.Store(true)
 }
 
-func (o *outside) take() (letters []letter, waiting []*worker) {
+func (o *outside) take() (letters []sched.Letter, waiting []*worker) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	letters, o.letters = o.letters, nil
@@ -82,15 +75,15 @@ func (o *outside) take() (letters []letter, waiting []*worker) {
 
 // Posted implements [sched.Driver]. What a worker posts lands at once, as in
 // production: it is the order of the workers that varies.
-func (s *simulation) Posted(to *sched.Worker, m sched.Mail) {
+func (s *simulation) Posted(l sched.Letter) {
 	switch {
-	case s.census.alone():
-		to.Land(m)
-	case sched.KindOf(m) != sched.JobEnded && calledOnWorker():
-		to.Land(m)
+	case s.headcount.alone():
+		l.Land()
+	case l.JobOf == nil && frames.Own().OnWorker():
+		l.Land()
 		s.outside.ring() // in case the sender is running without the baton
 	default:
-		s.outside.post(letter{to, m})
+		s.outside.post(l)
 	}
 }
 
@@ -108,7 +101,7 @@ func (s *simulation) gather() {
 		// A fiber is blocking its worker, which does not stop the others.
 		s.disable(w)
 		w.blocked = true
-		s.census.crowd()
+		s.headcount.crowd()
 	}
 	s.admitDue()
 	if len(letters) > 0 {
@@ -118,13 +111,13 @@ func (s *simulation) gather() {
 }
 
 // sortOut turns what plain goroutines have posted into arrivals.
-func (s *simulation) sortOut(letters []letter) {
+func (s *simulation) sortOut(letters []sched.Letter) {
 	// Nothing can follow from the end of a context or of a Blocking function
 	// until its mail lands, so those may land in any order. Others are the
 	// effects of a user's goroutines, and keep the order that they came in.
-	var ordered, free []letter
+	var ordered, free []sched.Letter
 	for _, l := range letters {
-		if kind := sched.KindOf(l.mail); kind == sched.ContextEnded || kind == sched.JobEnded {
+		if l.ContextEnd || l.JobOf != nil {
 			free = append(free, l)
 		} else {
 			ordered = append(ordered, l)
@@ -138,7 +131,7 @@ func (s *simulation) sortOut(letters []letter) {
 	for _, l := range ordered {
 		i := s.observe(len(unseen), max(0, slices.Index(unseen, l)))
 		s.queued = append(s.queued, unseen[i])
-		if sched.KindOf(unseen[i].mail) == sched.Canceled {
+		if unseen[i].Cancel {
 			urgent = len(s.queued) // a fiber may count on it at its next park
 		}
 		unseen = slices.Delete(unseen, i, i+1)
@@ -149,7 +142,7 @@ func (s *simulation) sortOut(letters []letter) {
 // landQueued lands the first n letters of the queue.
 func (s *simulation) landQueued(n int) {
 	for _, l := range s.queued[:n] {
-		l.land()
+		l.Land()
 	}
 	s.queued = slices.Delete(s.queued, 0, n)
 	switch {
@@ -168,7 +161,7 @@ func (s *simulation) landQueued(n int) {
 		if s.tracing() {
 			a.words = s.tracer.describeMail(l)
 		}
-		s.arrive(a, sched.KindOf(l.mail) == sched.ContextEnded)
+		s.arrive(a, l.ContextEnd)
 	}
 	s.behind = nil
 }

@@ -10,6 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/frames"
 	"github.com/brew/brew/internal/memnet"
 	"github.com/brew/brew/internal/sched"
 )
@@ -83,7 +85,7 @@ const (
 )
 
 func (r *Result) verdict() verdict {
-	_, isPanic := errors.AsType[*sched.PanicError](r.Err)
+	isPanic := fault.AnyNode(r.Err, fault.IsPanic)
 	switch {
 	case r.Err == nil:
 		return passed
@@ -112,22 +114,21 @@ type simulation struct {
 	line    []*actor
 	streak  int // how often in a row the front of the line has passed others over
 	lastID  uint64
-	ids     []uint64       // scratch
-	fibers  []*sched.Fiber // scratch
+	ids     []uint64 // scratch
 
-	outside outside
-	late    []*actor // arrivals that are not yet in line
-	heldAt  int      // the step at which the last of those was made late
-	wakes   *actor   // stands in line for queued, if that is not empty
-	queued  []letter // from plain goroutines, in order
-	behind  []letter // kept back until queued is empty
-	network *memnet.Network
+	outside   outside
+	late      []*actor       // arrivals that are not yet in line
+	delayedAt int            // the step at which the last of those was made late
+	wakes     *actor         // stands in line for queued, if that is not empty
+	queued    []sched.Letter // from plain goroutines, in order
+	behind    []sched.Letter // kept back until queued is empty
+	network   *memnet.Network
 
-	epoch  time.Time
-	now    time.Duration
-	steps  int
-	timer  *time.Timer // for the conductor to sleep on
-	census census
+	epoch     time.Time
+	now       time.Duration
+	steps     int
+	timer     *time.Timer // for the conductor to sleep on
+	headcount headcount
 
 	canceled bool  // the root has been, by the schedule
 	halt     error // why the run must be taken down
@@ -144,9 +145,9 @@ type ending struct {
 // Run runs the plan once, with the decisions of strategy.
 func Run(t *testing.T, plan *Plan, strategy Strategy) *Result {
 	s := &simulation{plan: plan, strategy: strategy}
-	s.census.begin(plan.uncrowded && !plan.Traced)
+	s.headcount.begin(plan.uncrowded && !plan.Traced)
 	s.inBubble(t)
-	plan.uncrowded = s.census.end()
+	plan.uncrowded = s.headcount.end()
 	plan.stacks = min(s.first.stacks, maxReserved)
 	if s.tracer != nil {
 		s.result.Trace = s.tracer.finish()
@@ -170,7 +171,7 @@ func (s *simulation) inBubble(t *testing.T) {
 	synctest.Test(t, func(*testing.T) {
 		if s.plan.Traced {
 			s.tracer = newTracer(s)
-			bubble = sched.Bubble()
+			bubble = frames.Bubble()
 		}
 		s.conduct()
 		conducted = true
@@ -182,7 +183,7 @@ func (s *simulation) inBubble(t *testing.T) {
 func (s *simulation) conduct() {
 	s.epoch = time.Now()
 	s.outside.bell = make(chan struct{}, 1)
-	s.census.account(1)
+	s.headcount.account(1)
 	go s.runMain()
 
 	for {
@@ -191,7 +192,7 @@ func (s *simulation) conduct() {
 			s.conclude(end)
 			return
 		}
-		s.census.take()
+		s.headcount.take()
 		s.gather()
 		switch {
 		case s.halt != nil && !s.dying:
@@ -242,7 +243,7 @@ func (s *simulation) conclude(end *ending) {
 	case s.dying:
 	case end.goexit:
 		s.fail(ErrGoexit)
-	case s.canceled && s.first.core.Root().Canceled() && errors.Is(end.err, errInjected):
+	case s.canceled && endedCanceled(s.first.core.Root().Status()) && errors.Is(end.err, errInjected):
 	default:
 		s.fail(end.err)
 	}
@@ -260,7 +261,7 @@ func (s *simulation) fail(err error) {
 func Fail(f *sched.Fiber, err error) bool {
 	s, ok := f.Driver().(*simulation)
 	if ok {
-		s.enter(f.Worker())
+		s.enter(controlOf(f))
 		if s.tracing() {
 			s.tracer.add(Failed, f, "reports: "+firstLine(err), callerSite())
 		}
@@ -296,7 +297,7 @@ func (s *simulation) Network() *memnet.Network {
 }
 
 func (s *simulation) decideForNetwork(f *sched.Fiber, d memnet.Decision) int {
-	w := s.enter(f.Worker())
+	w := s.enter(controlOf(f))
 	kind := Network
 	if d.Fault {
 		kind = Fault

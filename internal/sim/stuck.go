@@ -3,14 +3,14 @@ package sim
 // Reports of what did not end: fibers that are stuck, and leaked goroutines.
 
 import (
+	"cmp"
 	"fmt"
 	"path"
-	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"testing/synctest"
 
+	"github.com/brew/brew/internal/frames"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -23,6 +23,7 @@ type survey struct {
 	lines    []string
 	fibers   []*sched.Fiber
 	waitsFor map[*sched.Fiber][]*sched.Fiber
+	threads  map[*sched.Fiber]*sched.Fiber // the root that each stand-in stands for
 }
 
 // survey describes every live fiber, and a cycle of waits if there is one.
@@ -31,12 +32,16 @@ func (s *simulation) survey() string {
 	if v.names == nil {
 		v.names = newTracer(s)
 	}
+	v.threads = map[*sched.Fiber]*sched.Fiber{}
+	for _, w := range s.workers {
+		v.threads[w.core.StandIn()] = w.core.Root()
+	}
 	for _, w := range s.workers {
 		if w.blocked {
 			v.lines = append(v.lines, v.blocked(w))
 			continue
 		}
-		w.errand = func() { v.visit(w.core.Root()) } // only a worker can read its stacks
+		w.inspect = func() { v.visit(w.core) } // only a worker can read its stacks
 		w.hand()
 		synctest.Wait()
 	}
@@ -55,31 +60,29 @@ func (v *survey) blocked(w *worker) string {
 		v.names.name(w.turn), w.doing)
 }
 
-func (v *survey) visit(root *sched.Fiber) {
-	for pending := []*sched.Fiber{root}; len(pending) > 0; pending = pending[1:] {
-		f := pending[0]
-		status := f.Status()
+func (v *survey) visit(w *sched.Control) {
+	for status := range (*sched.Worker)(w).Statuses() {
 		if status.State == sched.OnThread {
 			continue
 		}
-		pending = append(pending, f.Children()...)
+		f := status.Fiber
 		for _, other := range status.WaitsFor {
-			v.waitsFor[f] = append(v.waitsFor[f], other.Runner())
+			v.waitsFor[f] = append(v.waitsFor[f], cmp.Or(v.threads[other], other))
 		}
 		v.fibers = append(v.fibers, f)
-		v.lines = append(v.lines, v.names.name(f)+" "+v.describe(f, status))
+		v.lines = append(v.lines, v.names.name(f)+" "+v.describe(status))
 	}
 }
 
-func (v *survey) describe(f *sched.Fiber, status sched.Status) string {
-	site := at(userSite(f.Callers()))
+func (v *survey) describe(status sched.Status) string {
+	site := at(userSite(status.Stack))
 	if status.State != sched.Parked {
 		return "is running" + site
 	}
 	text := "waits in " + status.Wait + site
-	switch others := v.waitsFor[f]; {
+	switch others := v.waitsFor[status.Fiber]; {
 	case len(others) == 0:
-	case f.WaitsForLock():
+	case status.OnLock:
 		text += ", held by " + v.join(others, ", ")
 	case len(others) > 3:
 		text += fmt.Sprintf(" for %s and %d more", v.join(others[:3], ", "), len(others)-3)
@@ -128,42 +131,22 @@ func list(lines []string) string {
 	return "  " + strings.Join(lines, "\n  ")
 }
 
-var (
-	goroutineHeader = regexp.MustCompile(`^goroutine \d+.* \[(.*?)(?: \(durable\))?, (?:.*, )?synctest bubble (\d+)\b`)
-	stackFrame      = regexp.MustCompile(`(?m)^(created by )?(\S+?)(?:\([^()]*\)| in goroutine \d+)?\n\t(.*:\d+)`)
-)
-
 // leakError describes the goroutines that remain in a bubble, if that is known.
 func leakError(bubble string) error {
 	if bubble == "" {
 		return ErrLeak
 	}
-	dump := make([]byte, 1<<16)
-	n := runtime.Stack(dump, true)
-	for n == len(dump) {
-		dump = make([]byte, 4*n)
-		n = runtime.Stack(dump, true)
-	}
 	var lines []string
-	for stack := range strings.SplitSeq(string(dump[:n]), "\n\n") {
-		if header := goroutineHeader.FindStringSubmatch(stack); header != nil && header[2] == bubble {
-			lines = append(lines, describeGoroutine(header[1], stack))
+	for _, g := range frames.InBubble(bubble) {
+		line := "a goroutine in " + g.State
+		if g.Site != "" {
+			line += at(path.Base(g.Site))
 		}
+		if g.Creator != "" {
+			line += ", started at " + path.Base(g.Creator)
+		}
+		lines = append(lines, line)
 	}
 	slices.Sort(lines)
 	return fmt.Errorf("%w: main ended while these were blocked; stop them, and wait for them\n%s", ErrLeak, list(lines))
-}
-
-func describeGoroutine(state, stack string) string {
-	var site, origin string
-	for _, match := range stackFrame.FindAllStringSubmatch(stack, -1) {
-		function, position := match[2], path.Base(match[3])
-		switch {
-		case match[1] != "":
-			origin = ", started at " + position
-		case site == "" && sched.IsApplication(runtime.Frame{Function: function, File: match[3][:strings.LastIndex(match[3], ":")]}):
-			site = position
-		}
-	}
-	return "a goroutine in " + state + at(site) + origin
 }

@@ -3,12 +3,12 @@ package sim
 import (
 	"fmt"
 	"log/slog"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/brew/brew/internal/frames"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -124,17 +124,19 @@ func (tr *tracer) lane(f *sched.Fiber) *Lane {
 	if lane, ok := tr.lanes[f]; ok {
 		return lane
 	}
-	name := f.Name()
+	status := f.Status()
+	name := status.Name
 	if f == tr.s.first.core.Root() {
 		name = "main"
-	} else if _, function, ok := strings.Cut(name, "."); ok && !f.Named() {
-		name = function
+	} else if name == "" {
+		name = frames.FuncName(status.Entry)
+		name = name[strings.Index(name, ".")+1:] // without its package
 	}
 	tr.names[name]++
 	if n := tr.names[name]; n > 1 {
 		name += "#" + strconv.Itoa(n)
 	}
-	lane := &Lane{Name: name, Worker: f.Worker().Index(), Number: len(tr.lanes)}
+	lane := &Lane{Name: name, Worker: controlOf(f).Index(), Number: len(tr.lanes)}
 	tr.lanes[f] = lane
 	return lane
 }
@@ -148,7 +150,7 @@ func (tr *tracer) approach(w *worker, f *sched.Fiber, op string) {
 func (tr *tracer) step(w *worker) { tr.add(Stepped, w.doing.fiber, w.doing.op, w.doing.site) }
 
 func (tr *tracer) beginTurn(w *worker) {
-	f := w.core.Runnable()
+	f := w.core.Head()
 	w.turn = f
 	if w.doing.fiber != f {
 		w.doing = operation{fiber: f, lane: tr.lane(f), op: "turn"}
@@ -169,13 +171,17 @@ func (tr *tracer) endTurn(w *worker) {
 	case f == nil:
 	case !f.Ended():
 		tr.parked(f)
-	case f.Canceled():
+	case endedCanceled(f.Status()):
 		tr.add(Ended, f, "ends, cancelled", "")
 	case f.Err() != nil:
 		tr.add(Failed, f, "fails: "+firstLine(f.Err()), "")
 	default:
 		tr.add(Ended, f, "ends", "")
 	}
+}
+
+func endedCanceled(status sched.Status) bool {
+	return status.State == sched.Ended && status.Cause != nil
 }
 
 // parked notes what f waits for, in place of the step that led to it.
@@ -219,10 +225,8 @@ func (w *logWriter) Write(record []byte) (int, error) {
 	return len(record), nil
 }
 
-var goroutineStack = regexp.MustCompile(`\n\ngoroutine \d+ .*:\n(?:.+\n\t.+\n|\.\.\..*\n)+`)
-
 // ErrorText is the text of err without the stacks of panics, which have addresses.
-func ErrorText(err error) string { return goroutineStack.ReplaceAllString(fmt.Sprint(err), "") }
+func ErrorText(err error) string { return frames.WithoutTracebacks(fmt.Sprint(err)) }
 
 func firstLine(err error) string {
 	line, _, _ := strings.Cut(fmt.Sprint(err), "\n")

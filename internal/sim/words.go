@@ -44,12 +44,12 @@ func (tr *tracer) describeJob(w *worker) words {
 
 func (tr *tracer) armed(w *worker, t sched.Timer) {
 	noun, verb := "timer", "fired"
-	if t.IsDeadline() {
+	if t.IsDeadline {
 		noun = "timeout"
 	} else if w.doing.op == "Sleep" {
 		noun, verb = "sleep", "woke"
 	}
-	tr.timers[t] = words{w.doing.fiber, fmt.Sprintf("the %s %s%s", phrase.Duration(t.Due()-tr.s.now), noun, at(w.doing.site)), verb}
+	tr.timers[t] = words{w.doing.fiber, fmt.Sprintf("the %s %s%s", phrase.Duration(t.Due-tr.s.now), noun, at(w.doing.site)), verb}
 }
 
 func (tr *tracer) depart(f *sched.Fiber, format string, args ...any) {
@@ -65,16 +65,16 @@ func (tr *tracer) describe(a *actor) words {
 		return a.words
 	case w.turn != nil:
 		return words{fiber: w.doing.fiber, noun: w.doing.String()}
-	case w.core.Runnable() != nil:
-		return words{fiber: w.core.Runnable(), noun: tr.name(w.core.Runnable()) + "'s turn"}
+	case w.core.Head() != nil:
+		return words{fiber: w.core.Head(), noun: tr.name(w.core.Head()) + "'s turn"}
 	default:
 		return words{fiber: w.core.Root(), noun: "the next turn on " + tr.name(w.core.Root()) + "'s worker"}
 	}
 }
 
-func (tr *tracer) describeMail(l letter) words {
-	if f := sched.Caller(l.mail); f != nil {
+func (tr *tracer) describeMail(l sched.Letter) words {
+	if f := l.JobOf; f != nil {
 		return words{fiber: f, noun: "the return of " + tr.name(f) + "'s Blocking function"}
 	}
-	return words{l.to.Root(), "the end of a context", "was noticed"}
+	return words{l.To.Root(), "the end of a context", "was noticed"}
 }

@@ -14,15 +14,17 @@ const (
 	maxRivals = 64
 	// lastRites is how many steps fibers get to end once they have been killed.
 	lastRites = 10_000
+	// maxOverdueTurns is how many turns a busy worker may take while its alarm is late.
+	maxOverdueTurns = 32
 )
 
-// A worker is the simulation's record of a [sched.Worker].
+// A worker is the simulation's record of a [sched.Control].
 type worker struct {
 	actor
-	core   *sched.Worker
-	baton  chan struct{}
-	errand func() // to run on the worker's stack in place of taking the baton
-	stacks int    // how many of its goroutines have been counted
+	core    *sched.Control
+	baton   chan struct{}
+	inspect func() // to run on the worker's stack in place of taking the baton
+	stacks  int    // how many of its goroutines have been counted
 
 	alarm actor // has it fire its timers
 
@@ -37,14 +39,14 @@ type worker struct {
 }
 
 // Started implements [sched.Driver].
-func (s *simulation) Started(core *sched.Worker) {
+func (s *simulation) Started(core *sched.Control) {
 	w := &worker{core: core, baton: make(chan struct{}, 1)}
 	w.actor = actor{id: s.newID(), worker: w}
-	w.alarm.letter = letter{core, sched.Task(func() {
+	w.alarm.letter = core.Task(func() {
 		w.alarmed = false
 		core.FireTimers(s.now)
-	})}
-	s.census.account(1)
+	})
+	s.headcount.account(1)
 	s.workers = append(s.workers, w)
 	s.outside.enlist(w)
 	s.enable(w)
@@ -55,13 +57,13 @@ func (s *simulation) Started(core *sched.Worker) {
 }
 
 // Stopped implements [sched.Driver].
-func (s *simulation) Stopped(core *sched.Worker) {
+func (s *simulation) Stopped(core *sched.Control) {
 	w := s.enter(core)
 	if s.tracing() {
 		s.tracer.endTurn(w)
 	}
 	s.countStacks(w)
-	s.census.doubt() // its goroutines are ending
+	s.headcount.doubt() // its goroutines are ending
 	s.disable(w)
 	s.workers = slices.DeleteFunc(s.workers, func(other *worker) bool { return other == w })
 	s.outside.dismiss(w)
@@ -70,7 +72,7 @@ func (s *simulation) Stopped(core *sched.Worker) {
 
 // Step implements [sched.Driver].
 func (s *simulation) Step(f *sched.Fiber, op string) {
-	w := s.enter(f.Worker())
+	w := s.enter(controlOf(f))
 	if s.dying && s.steps > lastRites {
 		runtime.Goexit() // it never parks, so being killed has not stopped it
 	}
@@ -90,7 +92,7 @@ func (s *simulation) Step(f *sched.Fiber, op string) {
 }
 
 // Schedule implements [sched.Driver].
-func (s *simulation) Schedule(core *sched.Worker) {
+func (s *simulation) Schedule(core *sched.Control) {
 	w := s.enter(core)
 	if s.tracing() {
 		s.tracer.endTurn(w)
@@ -101,16 +103,16 @@ func (s *simulation) Schedule(core *sched.Worker) {
 	}
 	if w.alarmed {
 		w.overdue++
-		if w.overdue > sched.MaxOverdueTurns {
+		if w.overdue > maxOverdueTurns {
 			core.FireTimers(s.now)
 		}
 	}
-	for ready := false; !ready; ready = core.Runnable() != nil {
-		if core.Runnable() == nil && !core.HasMail() {
+	for ready := false; !ready; ready = core.Head() != nil {
+		if core.Head() == nil && !core.HasMail() {
 			s.disable(w)
 		}
 		s.pause(w)
-		core.ReadMail()
+		(*sched.Worker)(core).ReadMail()
 	}
 	if s.plan.AnyOrder {
 		s.shuffle(core)
@@ -121,27 +123,26 @@ func (s *simulation) Schedule(core *sched.Worker) {
 }
 
 // shuffle decides which fiber has the next turn.
-func (s *simulation) shuffle(core *sched.Worker) {
-	s.fibers = core.AppendRunnable(s.fibers[:0], maxRivals)
-	s.ids = s.ids[:0]
-	for _, f := range s.fibers {
-		s.ids = append(s.ids, uint64(core.Index())<<40|f.ID())
-	}
-	choice := s.decide(RunQueue, len(s.fibers), s.ids)
-	if choice == 0 {
-		return
-	}
-	f := s.fibers[choice]
-	core.Promote(f)
-	if s.tracing() {
-		s.tracer.jumpedQueue(f, s.fibers[0])
+func (s *simulation) shuffle(core *sched.Control) {
+	usual := core.Head()
+	chosen := core.Promote(maxRivals, func(ids []uint64) int {
+		for i := range ids {
+			ids[i] |= uint64(core.Index()) << 40
+		}
+		return s.decide(RunQueue, len(ids), ids)
+	})
+	if chosen != usual && s.tracing() {
+		s.tracer.jumpedQueue(chosen, usual)
 	}
 }
+
+// Seed implements [sched.Driver].
+func (s *simulation) Seed(*sched.Control) uint64 { return 1 }
 
 // Pick implements [sched.Driver]. The usual branch is a fixed pseudo-random one,
 // so that a choice is fair in production order too.
 func (s *simulation) Pick(f *sched.Fiber, n int) int {
-	w := s.enter(f.Worker())
+	w := s.enter(controlOf(f))
 	usual := int(scramble(uint64(s.result.counts[Branch])) % uint64(n))
 	choice := s.decide(Branch, n, nil)
 	branch := (usual + choice) % n
@@ -152,7 +153,7 @@ func (s *simulation) Pick(f *sched.Fiber, n int) int {
 }
 
 // Armed implements [sched.Driver].
-func (s *simulation) Armed(core *sched.Worker, t sched.Timer) {
+func (s *simulation) Armed(core *sched.Control, t sched.Timer) {
 	w := s.enter(core)
 	if s.tracing() {
 		s.tracer.armed(w, t)
@@ -161,7 +162,7 @@ func (s *simulation) Armed(core *sched.Worker, t sched.Timer) {
 
 // Go implements [sched.Driver].
 func (s *simulation) Go(f *sched.Fiber, fn func()) {
-	w := s.enter(f.Worker())
+	w := s.enter(controlOf(f))
 	job := &actor{job: fn}
 	if s.tracing() {
 		job.words = s.tracer.describeJob(w)
@@ -169,8 +170,10 @@ func (s *simulation) Go(f *sched.Fiber, fn func()) {
 	s.arrive(job, true)
 }
 
+func controlOf(f *sched.Fiber) *sched.Control { return (*sched.Control)(f.Worker()) }
+
 // enter returns the record of core, once that holds the baton.
-func (s *simulation) enter(core *sched.Worker) *worker {
+func (s *simulation) enter(core *sched.Control) *worker {
 	w := s.holder.Load()
 	if w == nil || w.core != core {
 		w = s.outside.checkIn(core)
@@ -186,7 +189,7 @@ func (s *simulation) pause(w *worker) {
 	if s.steps > s.plan.MaxSteps && s.halt == nil {
 		s.halt = ErrStepLimit
 	}
-	if len(s.late) > 0 && s.steps-s.heldAt > maxHoldback {
+	if len(s.late) > 0 && s.steps-s.delayedAt > maxHoldback {
 		s.admitLate()
 	}
 	if s.plan.Cancel && !s.canceled && s.decide(Cancel, 2, nil) != 0 {
@@ -194,7 +197,7 @@ func (s *simulation) pause(w *worker) {
 	}
 	s.countStacks(w)
 	var next *worker
-	if s.halt == nil && s.census.alone() && !s.outside.posted.Load() {
+	if s.halt == nil && s.headcount.alone() && !s.outside.posted.Load() {
 		s.enableThoseWithMail()
 		if len(s.line) == 1 && w.inLine {
 			s.streak = 0
@@ -210,8 +213,8 @@ func (s *simulation) pause(w *worker) {
 }
 
 func (s *simulation) countStacks(w *worker) {
-	if stacks := w.core.Stacks(); stacks != w.stacks {
-		s.census.account(stacks - w.stacks)
+	if stacks := w.core.ReserveStacks(0); stacks != w.stacks {
+		s.headcount.account(stacks - w.stacks)
 		w.stacks = stacks
 	}
 }
@@ -219,7 +222,7 @@ func (s *simulation) countStacks(w *worker) {
 func (s *simulation) cancelRoot(w *worker) {
 	s.canceled = true
 	root := s.first.core
-	root.Land(sched.Task(func() { root.CancelRoot(errInjected) }))
+	root.Task(func() { root.CancelRoot(errInjected) }).Land()
 	if s.tracing() {
 		s.tracer.canceled(w)
 	}
@@ -234,9 +237,9 @@ func (w *worker) hand() {
 
 func (s *simulation) await(w *worker) {
 	<-w.baton
-	for w.errand != nil {
-		w.errand()
-		w.errand = nil
+	for w.inspect != nil {
+		w.inspect()
+		w.inspect = nil
 		<-w.baton
 	}
 	s.holder.Store(w)

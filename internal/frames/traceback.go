@@ -1,0 +1,109 @@
+package frames
+
+// This file parses the text of runtime.Stack, which tells what runtime.Callers
+// does not: the arguments of calls, and the state of other goroutines.
+
+import (
+	"bytes"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Bubble names the testing/synctest bubble of the calling goroutine. It is empty
+// outside one.
+func Bubble() string {
+	if now := time.Now(); now != now.Round(0) { // a bubble's clock has no monotonic reading
+		return ""
+	}
+	var buffer [128]byte
+	header, _, _ := bytes.Cut(buffer[:runtime.Stack(buffer[:], false)], []byte("]"))
+	_, bubble, _ := bytes.Cut(header, []byte("synctest bubble "))
+	id, _, _ := bytes.Cut(bubble, []byte(" "))
+	return string(id)
+}
+
+// OwnScopes returns the addresses of the scopes in the [Layout] of the calling
+// goroutine. The runtime leaves out the middle of a stack of more than 100 frames, so
+// some may be missing.
+func OwnScopes() (scopes []uintptr) {
+	panicking, closed := false, false
+	for line := range strings.Lines(string(debug.Stack())) {
+		panicking = panicking || strings.HasPrefix(line, "panic(") || strings.HasPrefix(line, "runtime.Goexit(")
+		closed = closed || panicking && strings.HasPrefix(line, scopeConclude+"(")
+		if scope, ok := receiverIn(line, scopeRun); ok {
+			if !closed {
+				scopes = append(scopes, scope)
+			}
+			closed = false
+		}
+	}
+	return scopes
+}
+
+// OwnCarrier returns the address of the carrier that the calling goroutine is, or 0.
+func OwnCarrier() uintptr {
+	for line := range strings.Lines(string(debug.Stack())) {
+		if carrier, ok := receiverIn(line, carrierMain); ok {
+			return carrier
+		}
+	}
+	return 0
+}
+
+// receiverIn reports whether a line of a traceback is a call of method. The address
+// of the receiver is 0 if the runtime is not sure of it.
+func receiverIn(line, method string) (address uintptr, isCall bool) {
+	arguments, isCall := strings.CutPrefix(line, method+"(")
+	receiver, _ := strconv.ParseUint(arguments[:max(0, strings.IndexAny(arguments, ",)"))], 0, 64)
+	return uintptr(receiver), isCall
+}
+
+// A Goroutine is one that [InBubble] has found.
+type Goroutine struct {
+	State   string // such as "chan send"
+	Site    string // the application's innermost file and line, if any
+	Creator string // the file and line that started it, if known
+}
+
+var (
+	goroutineHeader = regexp.MustCompile(`^goroutine \d+.* \[(.*?)(?: \(durable\))?, (?:.*, )?synctest bubble (\d+)\b`)
+	tracebackFrame  = regexp.MustCompile(`(?m)^(created by )?(\S+?)(?:\([^()]*\)| in goroutine \d+)?\n\t(.*)(:\d+)`)
+	traceback       = regexp.MustCompile(`\n\ngoroutine \d+ .*:\n(?:.+\n\t.+\n|\.\.\..*\n)+`)
+)
+
+// InBubble returns the goroutines of a testing/synctest bubble.
+func InBubble(bubble string) (found []Goroutine) {
+	dump := make([]byte, 1<<16)
+	n := runtime.Stack(dump, true)
+	for n == len(dump) {
+		dump = make([]byte, 4*n)
+		n = runtime.Stack(dump, true)
+	}
+	for text := range strings.SplitSeq(string(dump[:n]), "\n\n") {
+		if header := goroutineHeader.FindStringSubmatch(text); header != nil && header[2] == bubble {
+			found = append(found, parseGoroutine(header[1], text))
+		}
+	}
+	return found
+}
+
+func parseGoroutine(state, text string) Goroutine {
+	g := Goroutine{State: state}
+	for _, match := range tracebackFrame.FindAllStringSubmatch(text, -1) {
+		created, function, file, line := match[1] != "", match[2], match[3], match[4]
+		switch {
+		case created:
+			g.Creator = file + line
+		case g.Site == "" && isApplication(runtime.Frame{Function: function, File: file}):
+			g.Site = file + line
+		}
+	}
+	return g
+}
+
+// WithoutTracebacks removes the stacks of goroutines from a text.
+func WithoutTracebacks(text string) string { return traceback.ReplaceAllString(text, "") }

@@ -1,0 +1,158 @@
+package sched
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"runtime/pprof"
+
+	"github.com/brew/brew/internal/coro"
+	"github.com/brew/brew/internal/frames"
+)
+
+// A carrier is a goroutine that runs one fiber after another. It also holds the
+// state that a fiber needs only while it has a stack.
+type carrier struct {
+	stack coro.Stack
+	fiber *Fiber // nil while the carrier is idle
+	scope *Scope // the innermost open one
+
+	// pending counts what the next park must attend to: open scopes that have been
+	// cancelled, and followed contexts that are not yet watched.
+	pending   int32
+	unwatched int32  // the second kind
+	watchedAt uint64 // the contexts of scopes opened before this are watched
+
+	parked      bool // it is waiting, and not yet back in the run queue
+	patience    patience
+	inPull      bool // its latest stack to be read was that of an iterator under iter.Pull
+	dismissed   bool // it is idle, and is to end
+	wait        string
+	awaited     *Fiber // the child that the wait is for
+	handled     *Scope // a cancel that a patient wait has already acted on
+	interrupted *Scope // the cancelled scope that ended the wait
+	adapting    *Scope // where the innermost call of Adapt was made
+
+	served context.Context // not nil if the fiber is a handler; see RunHandler
+
+	waiter Waiter
+	timer  timer
+	body   Scope    // the outermost scope
+	next   *carrier // among the idle ones
+}
+
+func (w *Worker) newCarrier() *carrier {
+	c := new(carrier)
+	c.waiter.carrier = c
+	c.waiter.worker = w
+	c.timer.owner = &c.waiter
+	c.body.kind = kindBody
+	c.body.segment = &c.body
+	c.body.children.scope = &c.body
+	w.team.Spawn(&c.stack, c.main)
+	return c
+}
+
+// stackFor returns the stack that f runs on.
+func (w *Worker) stackFor(f *Fiber) *coro.Stack {
+	if f.carrier != nil {
+		return &f.carrier.stack
+	}
+	return &w.takeCarrier().stack
+}
+
+// main runs the current fiber, and after it every fiber that has no stack yet.
+func (c *carrier) main() {
+	defer c.afterGoexit()
+	w := c.waiter.worker
+	for !c.dismissed {
+		c.begin(w.current)
+		c.end(c.body.callBody())
+
+		next := &w.host
+		if !w.stopped {
+			if w.next().carrier == nil {
+				continue
+			}
+			next = &w.current.carrier.stack
+		}
+		if w.idle.count >= maxIdleCarriers {
+			c.stack.Retire(next)
+			return
+		}
+		w.putCarrier(c)
+		c.stack.Switch(next)
+	}
+	c.stack.Retire(w.idle.dismisser)
+}
+
+// begin opens the body of f on c.
+func (c *carrier) begin(f *Fiber) {
+	w := f.worker
+	f.carrier = c
+	c.fiber = f
+	s := &c.body
+	s.fiber = f
+	s.phase = running
+	s.opened = w.nextSeq()
+	c.scope = s
+
+	// Labels stay on a stack, so every fiber sets its own.
+	labels := w.labels
+	if name := f.givenName(); name != "" {
+		labels = pprof.WithLabels(labels, pprof.Labels(frames.FiberLabel, name))
+	}
+	pprof.SetGoroutineLabels(labels)
+
+	if w.killed {
+		c.pending++
+	}
+	if f == &w.root && w.followed != nil {
+		s.follow(w.followed)
+	}
+	if f.reason != nil {
+		s.cancel(f.reason)
+	}
+}
+
+// end finishes the fiber, whose body has returned err or has unwound.
+func (c *carrier) end(err error) {
+	f, s := c.fiber, &c.body
+	if err == nil && s.uneventful() {
+		f.outcome = succeeded
+	} else {
+		s.exit(err)
+		f.outcome, f.failure = s.result()
+		f.reason = s.reason
+	}
+	s.close()
+	c.fiber = nil
+	c.pending = 0
+	c.served = nil
+	f.carrier = nil
+	f.finish()
+}
+
+// afterGoexit finishes a fiber that has called runtime.Goexit, and gives up its
+// stack.
+func (c *carrier) afterGoexit() {
+	if v := recover(); v != nil {
+		// The scheduler's own code panicked. iter.Pull would raise this in
+		// whichever fiber it resumes.
+		crash := fmt.Sprintf("brew: panic outside any fiber: %v\n\n%s", v, debug.Stack())
+		go func() { panic(crash) }()
+		select {}
+	}
+	if c.fiber == nil {
+		return
+	}
+	defer c.afterGoexit() // a cleanup may call Goexit again
+	c.body.noteGoexit()
+	c.end(nil)
+	w := c.waiter.worker
+	if w.stopped {
+		c.stack.RetireAfterGoexit(&w.host)
+	} else {
+		c.stack.RetireAfterGoexit(w.stackFor(w.next()))
+	}
+}

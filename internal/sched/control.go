@@ -1,0 +1,194 @@
+package sched
+
+// This file is all that the simulator has of the scheduler.
+
+import (
+	"errors"
+	"time"
+
+	"github.com/brew/brew/internal/fault"
+)
+
+// A Driver takes over the decisions that production leaves to chance, so that a
+// simulation can run the real scheduler. It lets one worker run at a time.
+//
+// Any goroutine may call Posted, and whoever starts a worker calls Started. The other
+// methods are called on the worker concerned.
+type Driver interface {
+	// Started announces a worker, which will go on to call Schedule.
+	Started(w *Control)
+	// Stopped is the last thing that a worker does.
+	Stopped(w *Control)
+	// Schedule is called between turns. It returns when w is to go on, with a fiber
+	// in its run queue. No mail lands and no timer fires but by the driver, except
+	// that [Fiber.CatchUp] fires those that are due.
+	Schedule(w *Control)
+	// Step is called as f begins op. Mail that has landed is delivered next.
+	Step(f *Fiber, op string)
+	// Posted receives mail, whose worker may have stopped.
+	Posted(l Letter)
+	// Armed announces a timer.
+	Armed(w *Control, t Timer)
+	// Pick chooses among n ready branches of a choice that f is making.
+	Pick(f *Fiber, n int) int
+	// Go runs fn, a job of f, on a goroutine of its own.
+	Go(f *Fiber, fn func())
+	// Seed returns the seed of the random numbers of w.
+	Seed(w *Control) uint64
+}
+
+// Driver returns the driver of f's run, or nil.
+func (f *Fiber) Driver() Driver { return f.worker.run.Driver }
+
+// A Control is a worker as its [Driver] sees it.
+type Control Worker
+
+// Index returns how many workers of the run were started before w.
+func (w *Control) Index() int { return w.index }
+
+// Root returns the first fiber of w.
+func (w *Control) Root() *Fiber { return &w.root }
+
+// StandIn returns the fiber that stands for the root on the worker that started w,
+// or nil.
+func (w *Control) StandIn() *Fiber { return w.standIn }
+
+// A Timer is a driver's view of a timer. It can be compared, until the timer fires
+// or is stopped.
+type Timer struct {
+	Due        time.Duration // since the run began
+	IsDeadline bool          // it cancels a scope, and does not wake a fiber
+	timer      *timer
+}
+
+func (t *timer) view() Timer {
+	_, isDeadline := t.owner.(*Scope)
+	return Timer{time.Duration(t.when), isDeadline, t}
+}
+
+// NextTimer returns the earliest timer of w.
+func (w *Control) NextTimer() (Timer, bool) {
+	if w.timers.len() == 0 {
+		return Timer{}, false
+	}
+	return w.timers.heap[0].view(), true
+}
+
+// FireTimers fires the timers that are due at now, in order.
+func (w *Control) FireTimers(now time.Duration) { (*Worker)(w).fireTimers(int64(now)) }
+
+// A Letter is mail that has not yet landed in its worker's mailbox. Letters can be
+// compared.
+type Letter struct {
+	To *Control
+	// Key identifies the fiber or scope concerned, so that a driver can order
+	// letters that came in no order of their own.
+	Key uint64
+
+	// What it is about, if a plain goroutine posted it. If none of these is set, a
+	// wait has been claimed.
+	Cancel     bool   // a Canceler has been called
+	ContextEnd bool   // a context that the worker follows has ended
+	JobOf      *Fiber // a job of this fiber has ended
+
+	mail mail
+}
+
+func (w *Control) letter(m mail) Letter {
+	l := Letter{To: w, Key: m.mailKey(), mail: m}
+	switch m := m.(type) {
+	case *canceler:
+		l.Cancel = true
+	case *task:
+		l.ContextEnd = true
+	case interface{ caller() *Fiber }:
+		l.JobOf = m.caller()
+	}
+	return l
+}
+
+// Task returns a letter that has w call do.
+func (w *Control) Task(do func()) Letter { return w.letter(&task{do: do}) }
+
+// Land puts l in its mailbox, where production would have put it at once.
+func (l Letter) Land() {
+	box := &l.To.mailbox
+	box.mu.Lock()
+	defer box.mu.Unlock()
+	if !box.closed {
+		box.items = append(box.items, l.mail)
+		l.To.alerts.Or(alertMail)
+	}
+}
+
+// HasMail reports whether anything is in the mailbox of w.
+func (w *Control) HasMail() bool { return w.alerts.Load()&alertMail != 0 }
+
+// ReserveStacks makes stacks ahead until w has made n, and returns how many it has
+// made. It is called on w.
+func (w *Control) ReserveStacks(n int) (made int) {
+	for w.idle.made < n {
+		(*Worker)(w).addCarriers()
+	}
+	return w.idle.made
+}
+
+// Head returns the head of the run queue, or nil.
+func (w *Control) Head() *Fiber { return w.head }
+
+// Promote moves one of the first limit fibers of the run queue to its head, and
+// returns that fiber. The function choose is given their IDs, and returns an index.
+func (w *Control) Promote(limit int, choose func(ids []uint64) int) *Fiber {
+	var ids []uint64
+	for f := w.head; f != nil && len(ids) < limit; f = f.next {
+		ids = append(ids, f.seq)
+	}
+	choice := choose(ids)
+	if choice == 0 {
+		return w.head
+	}
+	before := w.head
+	for range choice - 1 {
+		before = before.next
+	}
+	f := before.next
+	before.next = f.next
+	if w.tail == f {
+		w.tail = before
+	}
+	f.next = w.head
+	w.head = f
+	return f
+}
+
+// CancelRoot cancels the root fiber of w.
+func (w *Control) CancelRoot(cause error) { w.root.cancel(fault.Because(cause)) }
+
+var takenDown = fault.Because(errors.New("the run was taken down"))
+
+// Kill takes w down, whatever shields its fibers. From now on a fiber that parks or
+// yields calls runtime.Goexit instead, in cleanups too. Scopes still wait for their
+// children, and Blocking for its function.
+func (w *Control) Kill() {
+	if w.killed {
+		return
+	}
+	w.killed = true
+	for _, f := range w.root.tree() {
+		c := f.carrier
+		if c == nil {
+			continue
+		}
+		c.pending++
+		if c.parked && (c.patience == awaitingJob || c.scope.phase == exiting) {
+			c.patience = unmoved
+		}
+		for s := c.scope; s != nil; s = s.outer {
+			if s.extra != nil {
+				s.extra.drain = nil
+			}
+			s.cancel(takenDown)
+		}
+		c.interrupt()
+	}
+}

@@ -1,0 +1,59 @@
+package sched
+
+// This file has the calls that open a nested scope.
+
+import (
+	"context"
+	"time"
+
+	"github.com/brew/brew/internal/fault"
+)
+
+// open begins op, a call that runs fn in a nested scope.
+func (f *Fiber) open(op string, kind scopeKind, fn func() error) *Scope {
+	f.enterToPark(op)
+	fault.NeedFunc(op, fn != nil)
+	return f.push(kind)
+}
+
+// Scope runs fn in a nested scope.
+func (f *Fiber) Scope(fn func() error) error { return f.open("Scope", kindPlain, fn).run(fn) }
+
+// Shield runs fn in a scope that no outer cancel enters.
+func (f *Fiber) Shield(fn func() error) error { return f.open("Shield", kindShield, fn).run(fn) }
+
+// Contained runs fn in a scope that returns a panic as an error.
+func (f *Fiber) Contained(fn func() error) error {
+	return f.open("Contained", kindContained, fn).run(fn)
+}
+
+// Timeout runs fn in a scope that is cancelled after d.
+func (f *Fiber) Timeout(d time.Duration, fn func() error) error {
+	s := f.open("Timeout", kindTimeout, fn)
+	s.expireAfter(d)
+	return s.run(fn)
+}
+
+// WithContext runs fn in a scope that is cancelled when ctx ends.
+func (f *Fiber) WithContext(ctx context.Context, fn func() error) error {
+	fault.NeedContext("WithContext", ctx)
+	s := f.open("WithContext", kindPlain, fn)
+	s.follow(ctx)
+	return s.run(fn)
+}
+
+func (s *Scope) expireAfter(d time.Duration) {
+	w := s.fiber.worker
+	if s.timer == nil {
+		s.timer = &timer{owner: s}
+	}
+	if d <= 0 {
+		s.timer.when = w.now()
+		s.expire()
+		return
+	}
+	w.arm(s.timer, w.after(d))
+}
+
+// expire is called when the timer of s fires.
+func (s *Scope) expire() { s.cancel(fault.TimedOut) }

@@ -1,0 +1,151 @@
+package sched
+
+// A cancel unwinds by a panic, and there are places where Go code cannot take one:
+// see [frames.Barrier]. Only the fiber's stack shows whether it is in such a place,
+// so every interrupt reads that stack.
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/frames"
+)
+
+// reachable returns the outermost cancelled scope that the fiber may unwind to from
+// where it is, or nil.
+func (c *carrier) reachable() *Scope {
+	switch {
+	case c.patience == unmoved:
+		return nil
+	case c.waiter.worker.killed:
+		return &c.body
+	case c.scope == c.adapting:
+		// Adapt stops the panic before it can erase another.
+		return c.reachableThrough(frames.Panicking | frames.Canceling)
+	}
+	return c.reachableThrough(0)
+}
+
+// reachableThrough is reachable for an unwind that may pass some barriers.
+func (c *carrier) reachableThrough(harmless frames.Barrier) (target *Scope) {
+	outermost := c.scope.segment.target
+	if outermost == nil || outermost == c.handled {
+		return nil
+	}
+	reader := c.readStack()
+	switch barrier := reader.barrierTo(outermost) &^ harmless; {
+	case barrier == 0:
+		return outermost
+	case barrier == frames.Looping && c.fiber.cancelDelay == maxCancelDelay && !c.parked:
+		c.cancelLoop(reader, outermost)
+		return c.reachableThrough(harmless)
+	case barrier == frames.Looping, barrier == frames.Suspended:
+		c.fiber.cancelDelay = max(1, c.fiber.cancelDelay)
+	}
+	for s := c.scope; s != outermost; s = s.outer {
+		if s.reason != nil && reader.barrierTo(s)&^harmless == 0 {
+			target = s
+		}
+	}
+	if target == c.handled {
+		return nil
+	}
+	return target
+}
+
+// maxCancelDelay is how many turns the body of a range loop may take while a cancel
+// waits for the iterator.
+const maxCancelDelay = 256
+
+// cancelLoop ends a loop whose iterator makes no call that could see the cancel of
+// target. Go offers no way to leave just the loop, so the scope around it fails.
+func (c *carrier) cancelLoop(reader *stackReader, target *Scope) {
+	around := target
+	for reader.barrierTo(around)&frames.Looping != 0 {
+		around = around.outer
+	}
+	c.fiber.cancelDelay = 0
+	if around.reason == nil {
+		err := fmt.Errorf("brew: a range loop went on after the scope of its iterator was cancelled; "+
+			"have the iterator call Yield between items: %w", target.reason.Err())
+		around.extras().errs = append(around.extras().errs, err)
+		around.cancel(fault.Because(err))
+	}
+}
+
+// A stackReader is where one worker reads stacks, without allocating.
+type stackReader struct {
+	buffer []uintptr
+
+	// The return address at which the latest fiber's body began, and how far down
+	// its stack that was.
+	bottom uintptr
+	depth  int
+
+	// What the latest stack showed.
+	carrier *carrier
+	layout  frames.Layout
+	mixed   bool      // some scopes of the fiber are on other stacks, by iter.Pull
+	own     []uintptr // if mixed: the addresses of the scopes on this stack
+}
+
+// callers returns the stack of c. The result holds until the worker reads another.
+func (c *carrier) callers() frames.Stack {
+	return frames.Read(&c.waiter.worker.reader.buffer, c.stack.Callers)
+}
+
+// readStack works out where the scopes of the fiber lie.
+func (c *carrier) readStack() *stackReader {
+	r := &c.waiter.worker.reader
+	r.carrier = c
+	r.layout.Read(c.bodyCallers())
+	r.mixed = len(r.layout.Scopes) != int(c.scope.depth)
+	if r.mixed {
+		r.own = nil
+		if len(r.layout.Scopes) > 0 {
+			c.stack.Visit(func() { r.own = frames.OwnScopes() })
+		}
+	}
+	return r
+}
+
+// bodyCallers is callers, but may leave out the frames below the fiber's body. Each
+// frame is costly, and fibers that are cancelled together tend to be alike.
+func (c *carrier) bodyCallers() frames.Stack {
+	r := &c.waiter.worker.reader
+	c.inPull = false
+	if r.depth > 0 {
+		if stack := c.stack.Callers(r.buffer[:r.depth]); slices.Contains(stack, r.bottom) {
+			return stack
+		}
+	}
+	stack := c.callers()
+	if depth := stack.BodyDepth(); depth > 0 {
+		r.bottom = stack[depth-1] // in a Run method, which nothing else calls
+		r.depth = depth
+	} else {
+		c.inPull = !stack.OnWorker()
+	}
+	return stack
+}
+
+// barrierTo returns what bars the way from the top of the stack to s.
+func (r *stackReader) barrierTo(s *Scope) frames.Barrier {
+	switch {
+	case s.kind == kindBody:
+		return r.layout.Below
+	case !r.mixed:
+		return r.layout.Scopes[r.carrier.scope.depth-s.depth]
+	}
+	if i := slices.Index(r.own, frames.Address(s)); i >= 0 {
+		return r.layout.Scopes[i]
+	}
+	if r.carrier.inPull || len(r.own) < len(r.layout.Scopes) {
+		// The scope may belong to a caller of this iterator, or to another iterator.
+		// Nothing tells which, and a Timeout around next must work. If the guess is
+		// wrong, notePanic reports it.
+		return r.layout.Below
+	}
+	return frames.Suspended
+}

@@ -1,0 +1,151 @@
+// Package scopectx makes the contexts that scopes give to ordinary Go code.
+//
+// Scopes are cancelled without contexts, and a scope gets one only when asked. Its
+// fiber may then compute while it polls that context, so the context must end
+// without the worker's help.
+package scopectx
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brew/brew/internal/fault"
+)
+
+// A Limit is what ends a [Context] by itself. The zero Limit never does.
+type Limit struct {
+	expiry   time.Time       // zero if there is none
+	followed context.Context // may be nil
+	done     <-chan struct{} // of followed, which may be slow to give it
+}
+
+// At returns the limit that is reached at t.
+func At(t time.Time) Limit { return Limit{expiry: t} }
+
+// Follow returns the limit that is reached when ctx ends.
+func Follow(ctx context.Context) Limit { return Limit{followed: ctx, done: ctx.Done()} }
+
+// Reached returns the reason why the limit has been reached, or nil.
+func (l Limit) Reached() *fault.Reason {
+	switch {
+	case isClosed(l.done):
+		return fault.ReasonOf(l.followed)
+	case !l.expiry.IsZero() && time.Until(l.expiry) <= 0:
+		return fault.TimedOut
+	}
+	return nil
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
+// A Context is the context of one scope. It ends with its limit, with the context
+// of the scope outside, or by [Context.End].
+//
+// Err looks at the limits itself, so it is never late. Timers and callbacks are
+// costly, and are set up only once somebody asks for Done.
+type Context struct {
+	// The embedded context is package context's own. It holds the error and the
+	// cause, and derived contexts attach to it without a goroutine.
+	context.Context
+	cancel context.CancelCauseFunc
+	root   root
+
+	deadline time.Time
+	limit    Limit
+	outer    *Context // nil if no outer cancel enters the scope
+	inner    atomic.Pointer[Context]
+
+	mu       sync.Mutex
+	watching bool // Done has been asked for
+	timer    *time.Timer
+	unfollow func() bool
+}
+
+// New returns a context with the values and the deadline of env. The outer context
+// may be nil.
+func New(env *Env, limit Limit, outer *Context) *Context {
+	c := &Context{deadline: env.deadline, limit: limit, outer: outer}
+	c.root.values = env.Values()
+	c.Context, c.cancel = context.WithCancelCause(&c.root)
+	if outer != nil {
+		outer.inner.Store(c)
+		if outer.Context.Err() != nil {
+			c.End(fault.ReasonOf(outer.Context))
+		}
+	}
+	return c
+}
+
+// Deadline implements [context.Context].
+func (c *Context) Deadline() (time.Time, bool) { return c.deadline, !c.deadline.IsZero() }
+
+// Err implements [context.Context].
+func (c *Context) Err() error {
+	for at := c; at != nil && c.Context.Err() == nil; at = at.outer {
+		if reason := at.limit.Reached(); reason != nil {
+			at.End(reason)
+			c.End(reason)
+		}
+	}
+	return c.Context.Err()
+}
+
+// Done implements [context.Context].
+func (c *Context) Done() <-chan struct{} {
+	for at := c; at != nil && at.watch(); {
+		at = at.outer
+	}
+	_ = c.Err() // closes the channel if a timer or a callback is late
+	return c.Context.Done()
+}
+
+// watch has the limit end c, and reports false if that was seen to before.
+func (c *Context) watch() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.watching {
+		return false
+	}
+	c.watching = true
+	if !c.limit.expiry.IsZero() {
+		c.timer = time.AfterFunc(time.Until(c.limit.expiry), func() { c.End(fault.TimedOut) })
+	}
+	if followed := c.limit.followed; c.limit.done != nil {
+		c.unfollow = context.AfterFunc(followed, func() { c.End(fault.ReasonOf(followed)) })
+	}
+	return true
+}
+
+// End ends c, and the contexts of the scopes inside. Any goroutine may call it.
+func (c *Context) End(reason *fault.Reason) {
+	for ; c != nil; c = c.inner.Load() {
+		if reason.Origin == fault.Timeout {
+			c.root.expire(reason.Cause)
+		} else {
+			c.cancel(reason.Cause)
+		}
+	}
+}
+
+// Release ends c alone, as its scope closes.
+func (c *Context) Release() {
+	c.cancel(context.Canceled)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.watching = true
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	if c.unfollow != nil {
+		c.unfollow()
+	}
+}

@@ -1,0 +1,54 @@
+package scopectx
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// A root is the parent of the standard context inside a [Context].
+//
+// Package context lets a caller end a context only with Canceled. But a context
+// takes over the error of its parent, so a root exists to report DeadlineExceeded
+// on demand, with no wait for a timer. Nothing but that one child ever sees it.
+type root struct {
+	values  context.Context
+	notify  func()                          // ends the child
+	expired atomic.Pointer[context.Context] // a cancelled context that holds the cause
+}
+
+// neverClosed makes the child register with AfterFunc, as a nil channel would not.
+var neverClosed = make(chan struct{})
+
+func (r *root) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (r *root) Done() <-chan struct{}       { return neverClosed }
+
+func (r *root) Err() error {
+	if r.expired.Load() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+// Value also answers context.Cause, which looks the cause up as a value.
+func (r *root) Value(key any) any {
+	if holder := r.expired.Load(); holder != nil {
+		if v := (*holder).Value(key); v != nil {
+			return v
+		}
+	}
+	return r.values.Value(key)
+}
+
+// AfterFunc is how package context attaches the child.
+func (r *root) AfterFunc(notify func()) (stop func() bool) {
+	r.notify = notify
+	return func() bool { return false }
+}
+
+func (r *root) expire(cause error) {
+	holder, cancel := context.WithCancelCause(context.Background())
+	cancel(cause)
+	r.expired.CompareAndSwap(nil, &holder)
+	r.notify()
+}
