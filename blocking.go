@@ -12,13 +12,14 @@ import (
 // The function runs in parallel with the other fibers, so it must not touch what they
 // share without a lock. A panic in fn continues on the fiber.
 //
-// Blocking is an ordinary call, and a cancel does not unwind from it. It calls fn with
-// [Fiber.Context], even if that has ended, waits for fn, and returns what fn returns.
+// A cancel does not unwind from Blocking. Blocking calls fn with [Fiber.Context], even
+// if that context has ended. It waits for fn, and returns what fn returns.
 //
-// An error that comes after a cancel is wrapped, so that it also matches the cancel:
-// [context.DeadlineExceeded] for a timeout, and otherwise [ErrCanceled]. Passed on, such
-// an error counts as nothing but the cancel. The scope ends cancelled even if the error
-// is ignored. So that no loop goes on for ever, the 17th call under one cancel unwinds
+// If fn fails after a cancel, its error is wrapped so that it also matches the cancel:
+// [context.DeadlineExceeded] for a timeout, and otherwise [ErrCanceled]. Returning that
+// error adds no failure to the scope, and the scope ends cancelled even if you ignore it.
+//
+// A loop that ignores errors must still end. So the 17th call under one cancel unwinds,
 // without calling fn.
 func Blocking[T any](f *Fiber, fn func(context.Context) (T, error)) (T, error) {
 	return sched.Blocking((*sched.Fiber)(f), fn)
@@ -32,11 +33,11 @@ func (f *Fiber) Blocking(fn func(context.Context) error) error {
 }
 
 // Abandonable is [Blocking] for a call that ignores its context, such as a read from a
-// terminal or from a dead file server. On a cancel it returns the cancel's error at
-// once. It leaves fn running, even after [Run] has returned.
+// terminal or from a dead file server. On a cancel, Abandonable returns the cancel's
+// error at once. The function fn goes on running, even after [Run] has returned.
 //
-// If fn succeeds after that, discard gets its value on a plain goroutine. A nil discard
-// does nothing. A late error is dropped, and a late panic is logged.
+// If fn succeeds after the cancel, discard gets its value on a plain goroutine. A nil
+// discard does nothing. A late error is dropped, and a late panic is logged.
 func Abandonable[T any](f *Fiber, fn func(context.Context) (T, error), discard func(T)) (T, error) {
 	return sched.Abandonable((*sched.Fiber)(f), fn, discard)
 }

@@ -13,18 +13,20 @@ import (
 // A ChildOption says how to start a child.
 type ChildOption struct{ options sched.Options }
 
-// Named gives the child a name for logs, [Dump] and CPU profiles. The default
-// is the name of its function.
+// Named gives the child a name for logs, [Dump] and CPU profiles. By default a child
+// has the name of its function.
 func Named(name string) ChildOption { return ChildOption{sched.Options{Name: name}} }
 
-// Daemon makes the child a helper that its scope cancels rather than waits for.
-// That happens, on every kind of exit, only when the exit reaches its place, so
-// whatever was started or deferred after it can use it to the end.
+// Daemon makes the child a helper, which its scope cancels rather than waits for.
+//
+// An exiting scope goes through its children and cleanups newest first. It cancels a
+// daemon only when it reaches that daemon, even if the scope is itself cancelled. So
+// whatever was started or deferred after a daemon can use it to the end.
 func Daemon() ChildOption { return ChildOption{sched.Options{Daemon: true}} }
 
-// Thread runs the child as the root of a new worker, in parallel. It is joined
-// and cancelled like any other child, but shares no memory with its parent
-// without a lock.
+// Thread runs the child as the root of a new worker, in parallel with its parent. The
+// child is joined and cancelled like any other. Memory that it shares with its parent
+// needs a lock.
 func Thread() ChildOption { return ChildOption{sched.Options{Thread: true}} }
 
 func merge(kind sched.Kind, opts []ChildOption) sched.Options {
@@ -73,20 +75,23 @@ func (b *valued[T]) recycle(f *sched.Fiber, spare *pool.Pool[valued[T]]) {
 	}
 }
 
-// Brew starts a child in the innermost scope, and keeps no handle to it. Its
-// failure stops only itself: it is logged if the parent is busy, and returned
-// (or, for a panic, raised) when the scope exits.
+// Brew starts a child in the innermost scope, and keeps no handle to it.
 //
-// Like every way to start a child it does not switch: fn first runs when the
-// parent parks or its scope exits. Only a [Thread] child starts at once.
+// The child's failure stops only that child. When the scope exits, it returns the
+// child's error or raises its panic. That may be much later, so the failure is also
+// logged at once, unless the parent is already waiting for the child.
+//
+// Starting a child never switches to it. The function fn first runs when the parent
+// parks or its scope exits. Only a [Thread] child starts at once.
 func (f *Fiber) Brew(fn func(*Fiber) error, opts ...ChildOption) {
 	f.core().Enter("Brew")
 	fault.NeedFunc("Brew", fn != nil)
 	f.core().Spawn(errorBody(fn), merge(sched.Brew, opts))
 }
 
-// Start starts a child whose result you take with [Child.Join]. If you never
-// do, its failure surfaces when the scope exits.
+// Start starts a child whose result you take with [Child.Join]. The child's failure
+// cancels nothing. If you never join the child, the scope returns its error, or raises
+// its panic, on exit.
 func Start[T any](f *Fiber, fn func(*Fiber) (T, error), opts ...ChildOption) *Child[T] {
 	c := new(Child[T]) // on the caller's stack, as long as Start is inlined
 	c.start(f, fn, opts)
@@ -102,8 +107,9 @@ func (c *Child[T]) start(f *Fiber, fn func(*Fiber) (T, error), opts []ChildOptio
 	c.handle.Start(f.core(), &body.record, body, merge(sched.Start, opts))
 }
 
-// Go starts a child whose failure cancels the scope and its other children at
-// once, as in errgroup. The scope ends with that failure, joined or not.
+// Go starts a child in the innermost scope. The child's failure cancels the scope and
+// its other children at once, as in errgroup. The scope ends with that failure, whether
+// or not you join the child.
 func (f *Fiber) Go(fn func(*Fiber) error, opts ...ChildOption) *Child[struct{}] {
 	c := new(Child[struct{}]) // as in Start
 	f.startGo(&c.handle, fn, opts)
@@ -116,7 +122,8 @@ func (f *Fiber) startGo(handle *sched.Handle, fn func(*Fiber) error, opts []Chil
 	handle.Start(f.core(), nil, errorBody(fn), merge(sched.Go, opts))
 }
 
-// Bind returns fn with its argument fixed now, rather than when the child runs.
+// Bind returns fn with its argument fixed now. A closure would read its variables only
+// when the child runs, by which time they may have changed.
 func Bind[A any](fn func(*Fiber, A) error, a A) func(*Fiber) error {
 	fault.NeedFunc("Bind", fn != nil)
 	return func(f *Fiber) error { return fn(f, a) }
@@ -128,9 +135,9 @@ func BindValue[A, T any](fn func(*Fiber, A) (T, error), a A) func(*Fiber) (T, er
 	return func(f *Fiber) (T, error) { return fn(f, a) }
 }
 
-// A Child is the handle of a started fiber. Only the fiber that started it may
-// use it, and only until its scope ends; to reach it from elsewhere, keep its
-// [Child.Canceler].
+// A Child is the handle of a started fiber. Only the fiber that started the child may
+// use the handle, and only until the child's scope ends. To cancel the child from
+// elsewhere, keep its [Child.Canceler].
 type Child[T any] struct {
 	handle sched.Handle
 	pool   *pool.Pool[valued[T]] // nil if it gives no value
@@ -139,10 +146,12 @@ type Child[T any] struct {
 
 var errJoined = fmt.Errorf("%w: the child has been joined already", ErrClosed)
 
-// Join waits for the child, and returns its value and error. The error is a
-// [*PanicError] if it panicked, and matches [ErrCanceled] and the cause if it
-// was cancelled. A second Join returns [ErrClosed]; a cancelled one takes
-// nothing.
+// Join waits for the child, and returns its value and error. If the child panicked, the
+// error is a [*PanicError]. If the child was cancelled, the error matches [ErrCanceled]
+// and the cancel's cause.
+//
+// A second Join returns [ErrClosed]. A Join that is cancelled while it waits does not
+// count, and leaves the result to be taken later.
 func (c *Child[T]) Join(f *Fiber) (v T, err error) {
 	const op = "Child.Join"
 	if core := f.core(); c.handle.Await(core, op) && !core.Park(op) {
@@ -165,8 +174,8 @@ func (c *Child[T]) Join(f *Fiber) (v T, err error) {
 // started still runs to its first park.
 func (c *Child[T]) Cancel() { c.handle.Cancel() }
 
-// Done returns an event that is ready once the child has ended. It takes
-// nothing: follow it with [Child.Join].
+// Done returns an event that is ready once the child has ended. The event does not take
+// the child's result, so follow it with [Child.Join].
 func (c *Child[T]) Done() Event[struct{}] {
 	c.handle.Owner("Child.Done")
 	if c.done == nil {
@@ -180,27 +189,30 @@ func (c *Child[T]) Done() Event[struct{}] {
 	return Event[struct{}](c.done.Opened())
 }
 
-// Canceler returns a function that cancels the child. It may be stored, and
+// Canceler returns a function that cancels the child. The function may be stored, and
 // called from any goroutine at any time.
 func (c *Child[T]) Canceler() context.CancelCauseFunc { return c.handle.Canceler() }
 
-// A Spawner lets any fiber of a worker start children in one scope, so that
-// they can outlive the fiber that starts them. It may be stored.
+// A Spawner lets any fiber of a worker start children in one scope of that worker. Such
+// a child can outlive the fiber that starts it. A Spawner may be stored.
 type Spawner sched.Spawner
 
-// Spawner returns a [Spawner] for the innermost scope. Its children get the
-// context values, deadline and [Param] bindings that are in force now.
+// Spawner returns a [Spawner] for the innermost scope. The children that it starts get
+// the context values, deadline and [Param] bindings that are in force now.
 func (f *Fiber) Spawner() *Spawner { return (*Spawner)(f.core().Spawner()) }
 
-// Go is [Fiber.Go] in the Spawner's scope, called by the fiber f. It returns a
-// function that cancels the child, or [ErrClosed] once the scope has cancelled
-// its children or ended.
+// Go starts a child in the Spawner's scope, as [Fiber.Go] would there. The argument f is
+// the calling fiber. Go returns a function that cancels the child.
+//
+// Once the scope has cancelled its children or ended, Go starts nothing and returns
+// [ErrClosed].
 func (s *Spawner) Go(f *Fiber, fn func(*Fiber) error, opts ...ChildOption) (context.CancelCauseFunc, error) {
 	fault.NeedFunc("Spawner.Go", fn != nil)
 	return (*sched.Spawner)(s).Start(f.core(), "Spawner.Go", errorBody(fn), merge(sched.Go, opts))
 }
 
-// Brew is [Spawner.Go] for a child like those of [Fiber.Brew].
+// Brew is [Spawner.Go], except that the child's failure stops only that child, as with
+// [Fiber.Brew].
 func (s *Spawner) Brew(f *Fiber, fn func(*Fiber) error, opts ...ChildOption) (context.CancelCauseFunc, error) {
 	fault.NeedFunc("Spawner.Brew", fn != nil)
 	return (*sched.Spawner)(s).Start(f.core(), "Spawner.Brew", errorBody(fn), merge(sched.Brew, opts))

@@ -6,26 +6,27 @@ import (
 	"github.com/brew/brew/internal/fault"
 )
 
-// Test for these with [errors.Is]: most are returned wrapped, with details.
+// Test for these errors with [errors.Is], because most come wrapped with details.
 var (
 	// ErrCanceled says that a fiber or scope was cancelled. It also matches
 	// [context.Canceled].
 	ErrCanceled = fault.ErrCanceled
 
-	// ErrClosed says that a channel, inbox or scope takes no more, or that a
+	// ErrClosed says that a channel, inbox or scope accepts nothing more, or that a
 	// result has already been taken.
 	ErrClosed = fault.ErrClosed
 
-	// ErrPoisoned is the panic of a [Mutex] whose value an earlier panic may
-	// have left half updated.
+	// ErrPoisoned says that an earlier panic may have left the value of a [Mutex]
+	// half updated. [Mutex.With] panics with it.
 	ErrPoisoned = errors.New("brew: mutex poisoned")
 
-	// ErrMisuse is the panic of a call that breaks brew's rules. The text says
-	// what to do instead.
+	// ErrMisuse says that a call broke one of brew's rules. Most such calls panic
+	// with it. The error's text says what to do instead.
 	ErrMisuse = fault.ErrMisuse
 
-	// ErrDoublePanic is the panic of a [Run] in which a [Fiber.Defer] cleanup
-	// panicked while a panic or a cancel was unwinding.
+	// ErrDoublePanic says that a [Fiber.Defer] or [Fiber.Finally] cleanup panicked
+	// while a panic or a cancel was unwinding. [Run] panics with it, unless the
+	// cleanup was in a served handler.
 	ErrDoublePanic = fault.ErrDoublePanic
 )
 
@@ -40,7 +41,7 @@ type PanicError struct {
 	notes fault.Notes
 }
 
-// Error gives the value and the position of the panic, and what it suppresses.
+// Error gives the panic's value, its position and the failures that it suppresses.
 func (p *PanicError) Error() string { return p.content().Text() }
 
 // Unwrap returns Value if that is an error, and otherwise nil.

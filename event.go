@@ -11,16 +11,17 @@ import (
 )
 
 // An Event describes an operation that gives a T, such as a receive or a delay.
-// Making one does nothing: the operation takes place when the event is synced,
-// alone or as the one winner of a choice. An Event is a small value, and may be
-// synced any number of times. The zero Event is never ready.
+//
+// Making an Event does nothing. The operation takes place when the event is synced:
+// either alone, by [Event.Sync], or as the one winner of a choice. An Event is a small
+// value, and may be synced any number of times. The zero Event is never ready.
 type Event[T any] event.Event[T]
 
-// Sync parks the fiber until the operation has taken place.
+// Sync parks the fiber until the operation has taken place, and returns its value.
 func (e Event[T]) Sync(f *Fiber) T { return event.Sync((*sched.Fiber)(f), event.Event[T](e)) }
 
-// SyncContext is [Event.Sync] for a plain goroutine. If ctx ends first, or had
-// ended, it returns the context's error and the operation has no effect.
+// SyncContext is [Event.Sync] for a plain goroutine. If ctx ends first, or has already
+// ended, SyncContext returns the context's error and the operation has no effect.
 func (e Event[T]) SyncContext(ctx context.Context) (T, error) {
 	return event.SyncContext(ctx, event.Event[T](e))
 }
@@ -54,15 +55,16 @@ func (e Event[T]) Then(fn func(T)) Case {
 // caller's stack.
 var errNilThen = fault.Misuse("Then was given a nil function; pass one to call, or use Into(nil)")
 
-// Select is [Choose] over events of mixed types. It returns the index of the
-// case that won. With no cases it waits until the fiber is cancelled.
+// Select parks the fiber until one of the cases wins, and returns the index of that
+// case. It is [Choose] for events of mixed types. With no cases, Select waits until the
+// fiber is cancelled.
 func (f *Fiber) Select(cases ...Case) int {
 	// A Case is an event.Case by definition, but Go converts no slices.
 	return event.Select((*sched.Fiber)(f), *(*[]event.Case)(unsafe.Pointer(&cases)))
 }
 
-// Choose returns an event that commits exactly one of evs, picked fairly if
-// several are ready. The others send, take and keep nothing.
+// Choose returns an event that carries out exactly one of evs. If several are ready, it
+// picks among them fairly. The events that lose send, take and keep nothing.
 func Choose[T any](evs ...Event[T]) Event[T] { return choose(evs, false) }
 
 // Prefer is [Choose], except that it picks the leftmost event that is ready.
@@ -76,8 +78,8 @@ func choose[T any](evs []Event[T], prefer bool) Event[T] {
 	return Event[T](event.Choose(kept, prefer))
 }
 
-// Wrap returns e with fn applied to its value. The function runs on the syncing
-// fiber, only if e wins and once the losers are withdrawn, and may park.
+// Wrap returns e with fn applied to its value. In a choice, fn is called only if e wins,
+// and after the losers are withdrawn. It runs on the syncing fiber, and may park.
 func Wrap[A, B any](e Event[A], fn func(A) B) Event[B] {
 	fault.NeedFunc("Wrap", fn != nil)
 	return Event[B](event.Wrap(event.Event[A](e), fn))
@@ -90,8 +92,9 @@ func Guard[T any](fn func() Event[T]) Event[T] {
 	return Event[T](event.Guard(func(*event.Choice) event.Event[T] { return event.Event[T](fn()) }))
 }
 
-// WithNack is [Guard] for an event that must hear when it is no longer wanted:
-// lost becomes ready if another branch wins or the sync is cancelled.
+// WithNack is [Guard] for an event that must learn when it is no longer wanted. The
+// event lost becomes ready if another branch of the choice wins, or if the sync is
+// cancelled.
 func WithNack[T any](fn func(lost Event[struct{}]) Event[T]) Event[T] {
 	fault.NeedFunc("WithNack", fn != nil)
 	return Event[T](event.Guard(func(c *event.Choice) event.Event[T] {
@@ -112,9 +115,9 @@ func After(d time.Duration) Event[time.Time] { return Event[time.Time](event.Aft
 // At returns an event that is ready from t on.
 func At(t time.Time) Event[time.Time] { return Event[time.Time](event.At(t)) }
 
-// Every returns an event that is ready once every d, on a fixed beat counted
-// from now. Each tick goes to one waiter, and missed ticks fold into one. There
-// is nothing to stop.
+// Every returns an event that is ready once every d, on a fixed beat counted from now.
+// Each tick goes to one waiter. Ticks that nobody waited for fold into one. Unlike a
+// [time.Ticker], the event needs no stopping.
 func Every(d time.Duration) Event[time.Time] {
 	if d <= 0 {
 		panic(fault.Misuse("Every was given a period of %v; pass a positive one", d))
@@ -122,7 +125,8 @@ func Every(d time.Duration) Event[time.Time] {
 	return Event[time.Time](event.Every(d))
 }
 
-// ContextDone returns an event that is ready once ctx has ended, with its error.
+// ContextDone returns an event that is ready once ctx has ended. Its value is the
+// context's error.
 func ContextDone(ctx context.Context) Event[error] {
 	fault.NeedContext("ContextDone", ctx)
 	return Event[error](event.ContextEnd("ContextDone", ctx, fault.ContextError))

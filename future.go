@@ -10,20 +10,21 @@ import (
 // A Future is a result that any number of fibers and goroutines may wait for.
 type Future[T any] event.Future[T]
 
-// NewFuture returns a pending future and the function that resolves it. That may
-// be called from anywhere; the first call wins, and is the one to report true.
+// NewFuture returns a pending future and the function that resolves it. The function
+// may be called from any fiber or goroutine. Only its first call sets the result, and
+// only that call reports true.
 func NewFuture[T any]() (*Future[T], func(T, error) bool) {
 	p := new(event.Future[T])
 	return (*Future[T])(p), func(v T, err error) bool { return p.Resolve(nil, v, err) }
 }
 
-// Wait parks the fiber until the future is resolved.
+// Wait parks the fiber until the future is resolved, and returns the result.
 func (p *Future[T]) Wait(f *Fiber) (T, error) {
 	return (*event.Future[T])(p).Wait((*sched.Fiber)(f), "Future.Wait")
 }
 
-// WaitContext is [Future.Wait] for a plain goroutine. It returns the context's
-// error if that ends while the future is pending.
+// WaitContext is [Future.Wait] for a plain goroutine. If ctx ends while the future is
+// pending, WaitContext returns the context's error.
 func (p *Future[T]) WaitContext(ctx context.Context) (T, error) {
 	return (*event.Future[T])(p).WaitContext(ctx)
 }

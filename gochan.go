@@ -9,7 +9,7 @@ import (
 	"github.com/brew/brew/internal/sched"
 )
 
-// RecvFrom receives from a Go channel, and parks the fiber while that must wait. It
+// RecvFrom receives from a Go channel, and parks the fiber until there is an item. It
 // reports false once the channel is closed and drained. A cancelled RecvFrom takes
 // nothing. To receive from a Go channel in a choice, use [FromChan].
 func RecvFrom[T any](f *Fiber, ch <-chan T) (v T, ok bool) {
@@ -36,8 +36,8 @@ func RecvFrom[T any](f *Fiber, ch <-chan T) (v T, ok bool) {
 	return received.Value, received.Err == nil
 }
 
-// SendTo sends v on a Go channel, and parks the fiber while that must wait. A cancelled
-// SendTo sends nothing. As in Go, a send on a closed channel panics.
+// SendTo sends v on a Go channel, and parks the fiber until the channel takes it. A
+// cancelled SendTo sends nothing. As in Go, a send on a closed channel panics.
 func SendTo[T any](f *Fiber, ch chan<- T, v T) {
 	const op = "SendTo"
 	f.core().Checkpoint(op)

@@ -14,9 +14,11 @@ type Result[T any] struct {
 	Index int // of a group's child, in start order
 }
 
-// A Group starts children and collects their results. Only the fiber that made
-// it may use it, and only until its scope ends. That scope joins the children
-// that are left, and their failures surface there.
+// A Group starts children and collects their results. Only the fiber that made the group
+// may use it, and only until the group's scope ends.
+//
+// On exit, that scope joins the children that are left. It returns their errors and
+// raises their panics.
 type Group[T any] struct {
 	core    sched.Group
 	pool    *pool.Pool[valued[T]]
@@ -24,7 +26,7 @@ type Group[T any] struct {
 	next    *event.Op // made on demand
 }
 
-// NewGroup returns an empty group in the innermost scope. Its children get the
+// NewGroup returns an empty group in the innermost scope. The group's children get the
 // context values, deadline and [Param] bindings that are in force now.
 func NewGroup[T any](f *Fiber) *Group[T] {
 	g := new(Group[T])
@@ -33,8 +35,11 @@ func NewGroup[T any](f *Fiber) *Group[T] {
 	return g
 }
 
-// Go starts a child as [Start] does. Children are numbered from 0, afresh each
-// time that every result has been collected.
+// Go starts a child in the group. Unlike with [Fiber.Go], the child's failure cancels
+// nothing: it is a result for [Group.Next] or [Group.WaitAll] to collect.
+//
+// [Result.Index] numbers the children from 0, in start order. The numbering begins again
+// each time that every result has been collected.
 func (g *Group[T]) Go(fn func(*Fiber) (T, error), opts ...ChildOption) {
 	g.core.Owner("Group.Go").Enter("Group.Go")
 	fault.NeedFunc("Group.Go", fn != nil)
@@ -48,13 +53,13 @@ func (g *Group[T]) Go(fn func(*Fiber) (T, error), opts ...ChildOption) {
 	g.core.Start(&m.record, m, merge(sched.Start, opts))
 }
 
-// Next waits for a child to end and returns its result, in completion order. It
-// reports false once all have been collected.
+// Next waits for a child to end, and returns its result. Results come in the order in
+// which the children ended. Next reports false once all have been collected.
 func (g *Group[T]) Next(f *Fiber) (Result[T], bool) {
 	return g.resultOf(g.core.Next(f.core(), "Group.Next"))
 }
 
-// TryNext is [Group.Next] without waiting: false means that no result is ready.
+// TryNext is [Group.Next] without waiting. It reports false if no result is ready.
 func (g *Group[T]) TryNext() (Result[T], bool) {
 	g.core.Owner("Group.TryNext").Enter("Group.TryNext")
 	return g.resultOf(g.core.TryNext())
@@ -75,7 +80,8 @@ func (g *Group[T]) discard() {
 	g.core.Discard(func(member *sched.Fiber) { valuedOf[T](member).recycle(member, g.pool) })
 }
 
-// NextEvent is [Group.Next] as an event. It is never ready on a drained group.
+// NextEvent is [Group.Next] as an event. Once every result has been collected, the event
+// is never ready.
 func (g *Group[T]) NextEvent() Event[Result[T]] {
 	const op = "Group.NextEvent"
 	g.core.Owner(op)
@@ -100,9 +106,11 @@ func (s *groupSource) Ready(*event.Branch) bool                 { return (*sched
 func (s *groupSource) Commit(*event.Choice, *event.Branch) bool { return true }
 func (s *groupSource) Enqueue(c *event.Choice, b *event.Branch) { c.JoinEmpty(b, &s.Watchers) }
 
-// WaitAll waits for every child not yet collected, and cancels none. It returns
-// their values in start order, or else the first failure in start order; other
-// errors are dropped, and other panics logged.
+// WaitAll waits for every child that has not been collected, and cancels none. It returns
+// their values in start order.
+//
+// If any failed, WaitAll returns only the first failure in start order. It drops the other
+// errors, and logs the other panics.
 func (g *Group[T]) WaitAll(f *Fiber) ([]T, error) {
 	g.core.WaitAll(f.core(), "Group.WaitAll")
 	values := make([]T, g.core.Len())
@@ -120,8 +128,8 @@ func (g *Group[T]) WaitAll(f *Fiber) ([]T, error) {
 	return values, nil
 }
 
-// CancelAll cancels every child not yet collected, newest first, and waits for
-// them. Their results are dropped, and their panics logged.
+// CancelAll cancels every child that has not been collected, newest first, and waits for
+// them. It drops their results, and logs their panics.
 func (g *Group[T]) CancelAll(f *Fiber) {
 	const op = "Group.CancelAll"
 	f.core().Enter(op)

@@ -7,11 +7,12 @@ import (
 	"github.com/brew/brew/internal/sched"
 )
 
-// Map calls fn on each item, at most limit at once, and returns the results in
-// input order. It stops at the first failure, cancelling the calls under way,
-// and passes a panic on as a panic. Each call has a scope of its own.
+// Map calls fn on each item, and returns the results in input order. At most limit calls
+// run at once, and each has a scope of its own. With the option [Thread], the calls run
+// in parallel on limit workers.
 //
-// With [Thread] the calls run in parallel, on limit workers.
+// The first failure stops Map, and cancels the calls that are under way. Map returns an
+// error, and passes a panic on as a panic.
 func Map[A, B any](f *Fiber, limit int, in []A, fn func(*Fiber, A) (B, error), opts ...ChildOption) ([]B, error) {
 	m := newMapper(f, "Map", limit, fn, opts)
 	out := make([]B, len(in))
@@ -39,8 +40,8 @@ func Map[A, B any](f *Fiber, limit int, in []A, fn func(*Fiber, A) (B, error), o
 	return out, nil
 }
 
-// MapChan is [Map] from one channel to another. It closes out only on success,
-// so that a failure never looks like the end of the input.
+// MapChan is [Map] from one channel to another. A failure must never look like the end of
+// the input, so MapChan closes out only on success.
 func MapChan[A, B any](f *Fiber, limit int, in *Chan[A], out *Chan[B], fn func(*Fiber, A) (B, error), opts ...ChildOption) error {
 	// Each job may send its result once the job before it has.
 	type job struct {

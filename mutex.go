@@ -8,9 +8,11 @@ import (
 	"github.com/brew/brew/internal/sched"
 )
 
-// A Mutex guards a value across parks, or across workers. (Between parks, the
-// fibers of one worker need no lock.) Waiters get it in the order they came. The
-// zero value guards a zero T; it must not be copied.
+// A Mutex guards a value across parks, or across workers. The fibers of one worker need
+// no lock for an update that does not park.
+//
+// Waiters get the mutex in the order they came. The zero value guards a zero T. A Mutex
+// must not be copied.
 type Mutex[T any] struct {
 	lock  fiberLock
 	value T
@@ -19,11 +21,14 @@ type Mutex[T any] struct {
 // NewMutex returns a mutex that guards v.
 func NewMutex[T any](v T) *Mutex[T] { return &Mutex[T]{value: v} }
 
-// With calls fn, which may park, with the mutex held.
+// With locks the mutex, calls fn with the guarded value, and unlocks. The function fn may
+// park.
 //
-// A panic in fn poisons the mutex for good: every later or waiting With panics
-// with an error that matches [ErrPoisoned]. A cancel releases it unpoisoned, so
-// put an update that parks half-way under [Fiber.Shield].
+// A panic in fn may leave the value half updated, so it poisons the mutex for good. Every
+// waiting or later With then panics with an error that matches [ErrPoisoned].
+//
+// A cancel unlocks the mutex without poisoning it. If an update parks half-way, put it
+// under [Fiber.Shield].
 func (m *Mutex[T]) With(f *Fiber, fn func(*T)) {
 	fault.NeedFunc("Mutex.With", fn != nil)
 	m.lock.acquire(f.core())

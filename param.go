@@ -15,7 +15,7 @@ type Param[T any] struct {
 // NewParam returns a parameter whose value is fallback wherever it is not bound.
 func NewParam[T any](fallback T) *Param[T] { return &Param[T]{fallback: fallback} }
 
-// Get returns the value of the innermost binding.
+// Get returns the value of the innermost [Param.With], or the fallback if there is none.
 func (p *Param[T]) Get(f *Fiber) T {
 	f.core().Enter("Param.Get")
 	for b := f.core().Bindings; b != nil; b = b.Outer {
@@ -26,8 +26,8 @@ func (p *Param[T]) Get(f *Fiber) T {
 	return p.fallback
 }
 
-// With calls fn with the parameter bound to v. Children started meanwhile keep
-// the binding. It is not a scope, and does not wait for them.
+// With calls fn with the parameter bound to v. Children that fn starts keep the binding.
+// With does not open a scope, so it does not wait for those children.
 func (p *Param[T]) With(f *Fiber, v T, fn func() error) error {
 	f.core().Enter("Param.With")
 	fault.NeedFunc("Param.With", fn != nil)

@@ -9,20 +9,22 @@ import (
 )
 
 // Race runs each function on a child fiber, and returns the first success. It cancels
-// the others at that instant. If all fail, it returns their errors joined. Race leaves
-// nothing running, and passes a panic on as a panic.
+// the other children at that instant. If all fail, Race returns their errors joined. It
+// leaves nothing running, and passes a panic on as a panic.
 //
 // A second function may succeed before it sees the cancel, and Race drops its value.
-// So race over values that need closing with [RaceWith], and take items from channels
-// with [Choose].
+// If the values need closing, use [RaceWith]. To take an item from one of several
+// channels, use [Choose].
 func Race[T any](f *Fiber, fns ...func(*Fiber) (T, error)) (T, error) {
 	return RaceWith(f, nil, fns...)
 }
 
-// RaceWith is [Race] for values that must not be dropped, such as connections. It
-// calls discard once with each success that it does not return, also when it fails,
-// panics or is cancelled. The calls come on the calling fiber, after every function
-// has ended. A nil discard does nothing.
+// RaceWith is [Race] for values that must not be dropped, such as connections. It calls
+// discard once with each success that it does not return. That holds even when RaceWith
+// fails, panics or is cancelled.
+//
+// The calls to discard are made on the calling fiber, after every function has ended. A
+// nil discard does nothing.
 func RaceWith[T any](f *Fiber, discard func(T), fns ...func(*Fiber) (T, error)) (v T, err error) {
 	f.core().Enter("Race")
 	if len(fns) == 0 {

@@ -10,16 +10,18 @@ import (
 	"github.com/brew/brew/internal/sched"
 )
 
-// Run runs main as the root fiber of a new worker, and returns its error once
-// every fiber, worker and goroutine that it started has ended. It may be called
-// from any goroutine, by many at once, and inside [testing/synctest].
+// Run runs main as the root fiber of a new worker, and returns the root's error. It returns
+// only once every fiber, worker and goroutine that it started has ended, apart from
+// functions that [Abandonable] has left running.
 //
-// When ctx ends the root is cancelled, and if that ends it Run returns an error
+// Run may be called from any goroutine, by many goroutines at once, and inside
+// [testing/synctest].
+//
+// When ctx ends, the root is cancelled. If that cancel ends the root, Run returns an error
 // that matches [ErrCanceled] and the cause of ctx.
 //
-// If the root panics, Run panics with a [*PanicError]. If any fiber calls
-// [runtime.Goexit], as t.Fatal does, all are cancelled and then Run exits its
-// own goroutine in the same way.
+// If the root panics, Run panics with a [*PanicError]. If any fiber calls [runtime.Goexit],
+// as t.Fatal does, all fibers are cancelled. Run then ends its own goroutine in the same way.
 func Run(ctx context.Context, main func(*Fiber) error, opts ...RunOption) error {
 	fault.NeedContext("Run", ctx)
 	fault.NeedFunc("Run", main != nil)
@@ -36,15 +38,17 @@ type RunOption func(*runConfig)
 
 type runConfig = sched.Config
 
-// WithLogger sets where failures go that nobody is waiting for. The default is
-// [slog.Default].
+// WithLogger sets the logger for brew's warnings, and for failures that nobody is waiting
+// for. The default is [slog.Default].
 func WithLogger(logger *slog.Logger) RunOption {
 	return func(c *runConfig) { c.Logger = logger }
 }
 
-// WithStallWarning sets how long one fiber may keep its worker, while other
-// work is due, before a warning names it and its line. The default is a second;
-// zero turns the warning off. The fiber is never interrupted.
+// WithStallWarning sets how long one fiber may hold its worker while other work is due.
+// Past the limit, a warning in the log names the fiber and its line. The fiber is never
+// interrupted.
+//
+// The default is a second. Zero turns the warning off.
 func WithStallWarning(limit time.Duration) RunOption {
 	if limit < 0 {
 		panic(fault.Misuse("WithStallWarning was given a limit of %v; pass a positive one, or 0 to turn it off", limit))

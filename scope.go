@@ -7,31 +7,33 @@ import (
 	"github.com/brew/brew/internal/fault"
 )
 
-// Scope calls fn in a nested scope, on the same fiber. Children and cleanups
-// added meanwhile are joined and run before it returns. It returns the error of
-// fn joined with those of children that nobody joined.
+// Scope calls fn in a nested scope, on the same fiber. Before Scope returns, it joins the
+// children that fn started and runs the cleanups that fn deferred. It returns the error of
+// fn, joined with the errors of any children whose results nobody took.
 func (f *Fiber) Scope(fn func() error) error { return f.core().Scope(fn) }
 
-// Shield is a [Fiber.Scope] that no outer cancel interrupts. Such a cancel
-// stays pending, and is seen at the first park afterwards. A [Timeout] opened
-// inside still works.
+// Shield is a [Fiber.Scope] that no outer cancel interrupts. Such a cancel stays pending,
+// and the fiber sees it at its first park after Shield. A [Timeout] opened inside fn still
+// works.
 func (f *Fiber) Shield(fn func() error) error { return f.core().Shield(fn) }
 
-// WithContext is a [Fiber.Scope] that is cancelled when ctx ends, and then
-// returns the error of ctx. If fn and its children finish without being
-// interrupted, their result stands.
+// WithContext is a [Fiber.Scope] that is cancelled when ctx ends. It then returns the
+// error of ctx. If fn and its children finish without being interrupted, WithContext
+// returns their result even though ctx has ended.
 func (f *Fiber) WithContext(ctx context.Context, fn func() error) error {
 	return f.core().WithContext(ctx, fn)
 }
 
-// Graceful is a [Fiber.Scope] that holds an outer cancel back. When one comes
-// it calls drain, which must not park, and gives fn grace more to finish, as a
-// [Timeout] would. Then it returns, with the cancel still pending. Entered with
-// a cancel pending, it calls drain and unwinds without calling fn, so abort an
-// inbox that fn would have served in a defer.
+// Graceful is a [Fiber.Scope] that gets time to finish when it is cancelled from outside.
+// When such a cancel comes, Graceful calls drain, which must not park. It then lets fn run
+// for grace more, as a [Timeout] would. After Graceful returns, the cancel is still pending.
 //
-// Only children started inside it are protected. Make a helper that it needs
-// from outside a [Daemon].
+// If the fiber is already cancelled, Graceful calls drain and unwinds, and fn never runs.
+// If fn serves an inbox, defer the inbox's Abort before calling Graceful, so that its
+// callers do not wait for ever.
+//
+// Graceful protects only the children that are started inside it. If fn needs a helper
+// that was started outside, make that helper a [Daemon].
 func (f *Fiber) Graceful(grace time.Duration, drain func(), fn func() error) error {
 	return f.core().Graceful(grace, drain, fn)
 }
@@ -39,9 +41,11 @@ func (f *Fiber) Graceful(grace time.Duration, drain func(), fn func() error) err
 // Contained is the function [Contained] for work that gives no value.
 func (f *Fiber) Contained(fn func() error) error { return f.core().Contained(fn) }
 
-// Contained calls fn in a nested scope, and returns a panic of fn or of its
-// children as a [*PanicError]. It does not stop a cancel: a panic met while one
-// is passing through is logged.
+// Contained calls fn in a nested scope. If fn or one of its children panics, Contained
+// returns the panic as a [*PanicError].
+//
+// Contained does not stop a cancel. While a cancel from outside is unwinding, Contained
+// cannot return anything, so it logs a panic instead.
 func Contained[T any](f *Fiber, fn func() (T, error)) (v T, err error) {
 	fault.NeedFunc("Contained", fn != nil)
 	err = f.Contained(func() (err error) {
@@ -54,10 +58,12 @@ func Contained[T any](f *Fiber, fn func() (T, error)) (v T, err error) {
 // Timeout is the function [Timeout] for work that gives no value.
 func (f *Fiber) Timeout(d time.Duration, fn func() error) error { return f.core().Timeout(d, fn) }
 
-// Timeout calls fn in a nested scope that is cancelled after d, and then returns
-// an error that matches [context.DeadlineExceeded]. If fn and its children
-// finish without being interrupted, their result stands. A value that fn
-// returned is given even beside an error.
+// Timeout calls fn in a nested scope that is cancelled after d. It then returns an error
+// that matches [context.DeadlineExceeded].
+//
+// If fn and its children finish without being interrupted, Timeout returns their result,
+// however late it is. If fn has returned a value, Timeout returns that value even with an
+// error.
 func Timeout[T any](f *Fiber, d time.Duration, fn func() (T, error)) (v T, err error) {
 	fault.NeedFunc("Timeout", fn != nil)
 	err = f.Timeout(d, func() (err error) {

@@ -8,8 +8,8 @@ import (
 	"github.com/brew/brew/internal/sched"
 )
 
-// A Semaphore hands out a fixed number of permits, to waiters in the order they
-// came. It is safe across workers and goroutines.
+// A Semaphore hands out a fixed number of permits. Waiters get them in the order they
+// came. A Semaphore is safe across workers and goroutines.
 type Semaphore struct {
 	permits int
 	op      event.Op
@@ -19,7 +19,7 @@ type Semaphore struct {
 	waiters sched.Line
 }
 
-// NewSemaphore returns a semaphore with n permits, at least one.
+// NewSemaphore returns a semaphore with n permits. The number n must be at least 1.
 func NewSemaphore(n int) *Semaphore {
 	fault.NeedAtLeast("NewSemaphore", "number of permits", n, 1)
 	s := &Semaphore{permits: n, free: n}
@@ -64,7 +64,7 @@ func (s *Semaphore) take() bool {
 	return true
 }
 
-// Release gives a permit back. It panics with [ErrMisuse] if none is out.
+// Release gives a permit back. If no permit has been taken, it panics with [ErrMisuse].
 func (s *Semaphore) Release() {
 	s.mu.Lock()
 	if s.free == s.permits {

@@ -10,8 +10,8 @@ import (
 	"github.com/brew/brew/internal/sched"
 )
 
-// A Call is a request that waits for its answer. Whoever receives it must Reply
-// or Fail, even once the caller has left. It is safe across workers and
+// A Call is a request that waits for its answer. Whoever receives a call must answer it
+// with Reply or Fail, even if the caller has left. A Call is safe across workers and
 // goroutines.
 type Call[Q, R any] struct {
 	interest  queue.Interest
@@ -27,8 +27,8 @@ func (c *Call[Q, R]) Request() Q { return c.request }
 // Context returns the caller's context.
 func (c *Call[Q, R]) Context() context.Context { return c.interest.Context }
 
-// Reply answers the call, and reports whether this was the first answer. It
-// never waits, and never runs the caller's code.
+// Reply answers the call. Only the first answer counts, and Reply reports whether this
+// was the first. It never waits, and never runs the caller's code.
 func (c *Call[Q, R]) Reply(r R) bool { return c.complete(nil, r, nil) }
 
 // Fail is [Call.Reply] with an error, which must not be nil.
@@ -41,8 +41,9 @@ func (c *Call[Q, R]) Fail(err error) bool {
 }
 
 // Abandoned returns an event that is ready once the caller's context has ended.
-// The call's future stays pending until it is answered, so a caller that has lent
-// something can wait to get it back.
+//
+// The caller may have lent something, such as a buffer, and be waiting to get it back. So
+// the future of an abandoned call stays pending until the receiver answers.
 func (c *Call[Q, R]) Abandoned() brew.Event[struct{}] {
 	nothing := func(context.Context) struct{} { return struct{}{} }
 	return brew.Event[struct{}](event.ContextEnd("Call.Abandoned", c.Context(), nothing))

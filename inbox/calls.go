@@ -15,12 +15,15 @@ var callsNames = queue.NamesFor("Calls")
 
 // Calls is an inbox of requests of type Q that get answers of type R.
 //
-// A call never waits for room. Refused or evicted, it fails with [ErrFull], and
-// on a closed inbox with [ErrClosed]. If its context ends while it is queued, it
-// frees its place, fails with the context's error, and is never received.
+// A call never waits for room. If a full inbox refuses or evicts a call, the call fails
+// with [ErrFull]. A call made on a closed inbox fails with [ErrClosed].
+//
+// If the context of a queued call ends, the call is withdrawn. It frees its place, fails
+// with the context's error, and is never received.
 type Calls[Q, R any] struct{ receiver[*Call[Q, R]] }
 
-// NewCalls returns an inbox that holds up to capacity calls, at least one.
+// NewCalls returns an inbox that holds up to capacity calls. The capacity must be at
+// least 1.
 func NewCalls[Q, R any](capacity int, policy WhenFull) *Calls[Q, R] {
 	c := new(Calls[Q, R])
 	c.init("inbox.NewCalls", capacity, policy, callsNames)
@@ -29,9 +32,9 @@ func NewCalls[Q, R any](capacity int, policy WhenFull) *Calls[Q, R] {
 	return c
 }
 
-// OnDrop has fn called with each accepted call that is evicted, aborted or
-// withdrawn, just before the call fails. It runs on the goroutine that drops
-// the call, outside any lock. Set it before first use.
+// OnDrop sets a function to be called with each accepted call that is evicted, aborted or
+// withdrawn. The function runs just before the call fails, on the goroutine that drops the
+// call, and outside any lock. Call OnDrop before the inbox is first used.
 func (c *Calls[Q, R]) OnDrop(fn func(*Call[Q, R])) {
 	fault.NeedFunc("OnDrop", fn != nil)
 	c.q.OnDrop(func(call *Call[Q, R], why error) {
@@ -40,15 +43,15 @@ func (c *Calls[Q, R]) OnDrop(fn func(*Call[Q, R])) {
 	})
 }
 
-// Call makes a call without waiting, and returns the future of its answer. Once
-// the call has been received only the receiver completes it, even if ctx ends.
+// Call makes a call without waiting, and returns the future of its answer. Once the call
+// has been received, only the receiver completes the future, even if ctx ends.
 func (c *Calls[Q, R]) Call(ctx context.Context, q Q) *brew.Future[R] {
 	answer, _ := c.call("Calls.Call", ctx, q)
 	return answer
 }
 
-// TryCall is [Calls.Call], but returns nil and false for a call that fails at
-// once.
+// TryCall is [Calls.Call], except that it returns nil and false for a call that would fail
+// at once.
 func (c *Calls[Q, R]) TryCall(ctx context.Context, q Q) (*brew.Future[R], bool) {
 	answer, accepted := c.call("Calls.TryCall", ctx, q)
 	if !accepted {
@@ -79,8 +82,8 @@ func (c *Calls[Q, R]) withdraw(call *Call[Q, R]) {
 	c.q.Withdraw(call, fault.ContextError(call.Context()))
 }
 
-// Do makes a call with the fiber's context, and parks for the answer. If the
-// fiber is cancelled it leaves at once, which abandons the call.
+// Do makes a call with the fiber's context, and parks the fiber until the answer comes. A
+// cancel unwinds from Do at once, which abandons the call.
 func (c *Calls[Q, R]) Do(f *brew.Fiber, q Q) (r R, err error) {
 	const op = "Calls.Do"
 	core := (*sched.Fiber)(f)
@@ -112,8 +115,8 @@ func (c *Calls[Q, R]) Do(f *brew.Fiber, q Q) (r R, err error) {
 	return r, err
 }
 
-// DoContext is [Calls.Do] for a plain goroutine. If ctx ends it leaves at once
-// with the context's error, which abandons the call.
+// DoContext is [Calls.Do] for a plain goroutine. If ctx ends, DoContext returns the
+// context's error at once, which abandons the call.
 func (c *Calls[Q, R]) DoContext(ctx context.Context, q Q) (r R, err error) {
 	call := c.newCall("Calls.DoContext", ctx, q)
 	if err := c.q.Post(&call, c.whenFull, nil); err != nil {
@@ -126,9 +129,11 @@ func (c *Calls[Q, R]) DoContext(ctx context.Context, q Q) (r R, err error) {
 	return r, err
 }
 
-// All yields calls until the inbox is closed and drained. If the loop's body
-// unwinds, the current call fails, with the [*brew.PanicError] or else with
-// [ErrClosed], and the others stay queued for a restarted actor.
+// All yields calls until the inbox is closed and drained.
+//
+// If the loop's body panics, the current call fails with the [*brew.PanicError]. If the body
+// is cancelled, the call fails with [ErrClosed]. Either way the other calls stay queued, so
+// a restarted loop can answer them.
 func (c *Calls[Q, R]) All(f *brew.Fiber) iter.Seq[*Call[Q, R]] {
 	return func(yield func(*Call[Q, R]) bool) {
 		var current *Call[Q, R]

@@ -13,7 +13,7 @@ var (
 	// ErrFull is the error of a call that was refused or evicted for want of room.
 	ErrFull = queue.ErrFull
 
-	// ErrClosed is [brew.ErrClosed]: the inbox takes no more.
+	// ErrClosed says that the inbox accepts nothing more. It is [brew.ErrClosed].
 	ErrClosed = brew.ErrClosed
 )
 
@@ -54,13 +54,13 @@ func (r *receiver[T]) init(op string, capacity int, policy WhenFull, names *queu
 	r.q.Init(capacity, names)
 }
 
-// Recv parks the fiber until there is an item. It reports false once the inbox
-// is closed and drained; Err then says whether it failed.
+// Recv takes the oldest item, and parks the fiber until there is one. It reports false once
+// the inbox is closed and drained. Err then says whether the inbox failed.
 func (r *receiver[T]) Recv(f *brew.Fiber) (T, bool) { return r.q.Recv((*sched.Fiber)(f), false) }
 
-// RecvBatch parks the fiber until there is an item, and then fills into, which
-// must not be empty, with as many as are there. It returns how many it took: 0
-// once the inbox is closed and drained.
+// RecvBatch parks the fiber until there is an item. It then takes as many queued items as fit
+// in the slice into, which must not be empty. It returns how many it took, which is 0 once
+// the inbox is closed and drained.
 func (r *receiver[T]) RecvBatch(f *brew.Fiber, into []T) int {
 	return r.q.RecvBatch((*sched.Fiber)(f), into)
 }
@@ -68,31 +68,31 @@ func (r *receiver[T]) RecvBatch(f *brew.Fiber, into []T) int {
 // All yields items until the inbox is closed and drained.
 func (r *receiver[T]) All(f *brew.Fiber) iter.Seq[T] { return r.q.All((*sched.Fiber)(f)) }
 
-// RecvEvent returns an event that takes an item. Once the inbox is closed and
-// drained it is never ready.
+// RecvEvent returns an event that takes an item. Once the inbox is closed and drained, the
+// event is never ready.
 func (r *receiver[T]) RecvEvent() brew.Event[T] { return brew.Event[T](r.q.RecvEvent()) }
 
-// Closed returns an event that is ready once the inbox is closed and drained,
-// with its failure or nil.
+// Closed returns an event that is ready once the inbox is closed and drained. Its value is
+// the inbox's failure, or nil.
 func (r *receiver[T]) Closed() brew.Event[error] { return brew.Event[error](r.q.EndedWith()) }
 
-// NextEvent returns an event that takes an item or, once the inbox is closed and
-// drained, gives its failure or [ErrClosed].
+// NextEvent returns an event that takes an item. Once the inbox is closed and drained, the
+// event gives the inbox's failure instead, or [ErrClosed] if there is none.
 func (r *receiver[T]) NextEvent() brew.Event[brew.Result[T]] {
 	return brew.Event[brew.Result[T]](queue.NextEvent[brew.Result[T]](&r.q))
 }
 
-// Close stops new items. Those that are queued, and those of senders already
-// waiting, still get through. It may be repeated.
+// Close stops new items. The receiver still gets the queued items, and the items of senders
+// that are already waiting. A second Close does nothing.
 func (r *receiver[T]) Close() { r.q.Close(nil) }
 
-// Fail is Close with a failure, which the receiver learns from Err. The first
-// one is kept, even after a Close, unless the inbox has been drained by then. A
-// nil error is no failure.
+// Fail closes the inbox with a failure, which the receiver learns from Err. Only the first
+// failure is kept. A Fail after a Close still counts, unless the inbox has been drained by
+// then. With a nil error, Fail is the same as Close.
 func (r *receiver[T]) Fail(err error) { r.q.Close(err) }
 
-// Abort closes the inbox and drops what is queued. Waiting sends and queued
-// calls end with [ErrClosed]. An earlier failure is kept.
+// Abort closes the inbox and drops the queued items. Waiting sends and queued calls fail with
+// [ErrClosed]. Err still returns the failure of an earlier Fail.
 func (r *receiver[T]) Abort() { r.q.Abort() }
 
 // Err returns the error given to Fail, or nil.

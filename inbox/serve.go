@@ -8,16 +8,20 @@ import (
 	"github.com/brew/brew/internal/sched"
 )
 
-// Serve answers calls with handle, each on a child fiber under the call's
-// context. It runs at most limit at once, and takes no call before it has room.
+// Serve answers calls with handle. Each call gets a child fiber, which runs under the call's
+// context. At most limit handlers run at once, and Serve takes no call before it has room.
 //
-// Every call that it takes is answered: by the handler's result; by its
-// [*brew.PanicError], which is logged while serving goes on; by the context's
-// error if the caller left; or by [ErrClosed] if Serve is cancelled.
+// Every call that Serve takes gets one of these answers:
 //
-// Once the inbox is closed and drained, and the handlers have ended, Serve
-// returns Err, or an error that matches ErrClosed if the inbox was aborted. If
-// it ends any other way it aborts the inbox, so that no caller hangs.
+//   - The handler's result.
+//   - A [*brew.PanicError], if the handler panicked. The panic is logged and serving goes on,
+//     even after a double panic.
+//   - The context's error, if the caller has left.
+//   - [ErrClosed], if Serve is cancelled.
+//
+// Serve returns once the inbox is closed and drained and the handlers have ended. Its result
+// is that of Err, or an error that matches ErrClosed if the inbox was aborted. If Serve ends
+// in any other way, it aborts the inbox so that no caller hangs.
 func (c *Calls[Q, R]) Serve(f *brew.Fiber, limit int, handle func(*brew.Fiber, Q) (R, error)) error {
 	core := (*sched.Fiber)(f)
 	core.Enter("Calls.Serve")
