@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -15,24 +16,24 @@ func TestBlockingLetsSiblingsRunAndGivesItsResult(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		handOver := make(chan int)
 		f.Brew(func(f *brew.Fiber) error {
-			f.Sleep(tick)
+			f.Sleep(Tick)
 			handOver <- 7
 			return nil
 		})
-		v, err := brew.Blocking(f, func(context.Context) (int, error) { return <-handOver, errA })
+		v, err := brew.Blocking(f, func(context.Context) (int, error) { return <-handOver, ErrA })
 		testkit.Equal(t, v, 7)
-		testkit.Equal(t, err, errA)
+		testkit.Equal(t, err, ErrA)
 	})
 }
 
 func TestBlockingGetsTheContextOfItsScope(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		deadline := time.Now().Add(tick)
-		testkit.NoError(t, f.Timeout(tick, func() error {
+		deadline := time.Now().Add(Tick)
+		testkit.NoError(t, f.Timeout(Tick, func() error {
 			want := f.Context()
 			return f.Blocking(func(ctx context.Context) error {
 				testkit.Equal(t, ctx.Done(), want.Done())
-				wantDeadline(t, ctx, deadline)
+				WantDeadline(t, ctx, deadline)
 				return nil
 			})
 		}))
@@ -42,13 +43,13 @@ func TestBlockingGetsTheContextOfItsScope(t *testing.T) {
 func TestCanceledBlockingWaitsAndReturnsASuccess(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
-		elapsed := stopwatch()
-		err := canceledAfter(f, tick, func() error {
-			f.Brew(traced(&trace, "child", 2*tick))
+		elapsed := Stopwatch()
+		err := CanceledAfter(f, Tick, func() error {
+			f.Brew(Traced(&trace, "child", 2*Tick))
 			v, err := brew.Blocking(f, func(ctx context.Context) (int, error) {
 				<-ctx.Done()
-				testkit.Equal(t, context.Cause(ctx), errWhy)
-				time.Sleep(2 * tick)
+				testkit.Equal(t, context.Cause(ctx), ErrWhy)
+				time.Sleep(2 * Tick)
 				return 7, nil
 			})
 			testkit.NoError(t, err)
@@ -56,8 +57,8 @@ func TestCanceledBlockingWaitsAndReturnsASuccess(t *testing.T) {
 			trace.Add("returned")
 			return testkit.Forever(f)
 		})
-		testkit.Is(t, err, brew.ErrCanceled, errWhy)
-		testkit.Equal(t, elapsed(), 3*tick)
+		testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
+		testkit.Equal(t, elapsed(), 3*Tick)
 		trace.Want(t, "child canceled", "returned")
 	})
 }
@@ -67,8 +68,8 @@ func TestBlockingReturnsALateErrorAsPartOfTheCancel(t *testing.T) {
 		"the context's error": context.Context.Err,
 		"its cause":           context.Cause,
 		"wrapped":             func(ctx context.Context) error { return fmt.Errorf("query: %w", ctx.Err()) },
-		"another error":       func(context.Context) error { return errA },
-		"both":                func(ctx context.Context) error { return errors.Join(ctx.Err(), errA) },
+		"another error":       func(context.Context) error { return ErrA },
+		"both":                func(ctx context.Context) error { return errors.Join(ctx.Err(), ErrA) },
 	}
 	for name, result := range results {
 		for _, passOn := range []bool{false, true} {
@@ -86,8 +87,8 @@ func TestBlockingReturnsALateErrorAsPartOfTheCancel(t *testing.T) {
 						}
 						return nil
 					}
-					testkit.Is(t, canceledAfter(f, tick, block), brew.ErrCanceled, errWhy)
-					testkit.Is(t, returned, own, brew.ErrCanceled, errWhy)
+					testkit.Is(t, CanceledAfter(f, Tick, block), brew.ErrCanceled, ErrWhy)
+					testkit.Is(t, returned, own, brew.ErrCanceled, ErrWhy)
 
 					timedOut := func(err error) {
 						t.Helper()
@@ -97,9 +98,9 @@ func TestBlockingReturnsALateErrorAsPartOfTheCancel(t *testing.T) {
 							testkit.IsNot(t, err, brew.ErrCanceled, context.Canceled)
 						}
 					}
-					timedOut(f.Timeout(tick, block))
-					timedOut(f.Timeout(tick, func() error { return f.Scope(block) }))
-					ctx, stop := context.WithTimeout(t.Context(), tick)
+					timedOut(f.Timeout(Tick, block))
+					timedOut(f.Timeout(Tick, func() error { return f.Scope(block) }))
+					ctx, stop := context.WithTimeout(t.Context(), Tick)
 					defer stop()
 					timedOut(f.WithContext(ctx, block))
 				})
@@ -109,8 +110,8 @@ func TestBlockingReturnsALateErrorAsPartOfTheCancel(t *testing.T) {
 }
 
 func TestBlockingInAChildEndsWithItsParentsTimeout(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		err := f.Timeout(tick, func() error {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		err := f.Timeout(Tick, func() error {
 			f.Go(func(f *brew.Fiber) error {
 				return f.Blocking(func(ctx context.Context) error {
 					<-ctx.Done()
@@ -125,15 +126,15 @@ func TestBlockingInAChildEndsWithItsParentsTimeout(t *testing.T) {
 
 func TestBlockingUnderAShieldReturnsItsError(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		testkit.Equal(t, canceledAfter(f, tick, func() error {
+		testkit.Equal(t, CanceledAfter(f, Tick, func() error {
 			return f.Shield(func() error {
 				return f.Blocking(func(ctx context.Context) error {
-					time.Sleep(2 * tick)
+					time.Sleep(2 * Tick)
 					testkit.NoError(t, ctx.Err())
-					return errA
+					return ErrA
 				})
 			})
-		}), errA)
+		}), ErrA)
 	})
 }
 
@@ -150,21 +151,21 @@ func TestBlockingReturnsAnErrorWhenNothingWasCanceled(t *testing.T) {
 
 func TestPanicInBlockingContinuesOnTheFiber(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		var site position
+		var site Position
 		explode := func(context.Context) error {
-			site = nextLine()
+			site = NextLine()
 			panic("boom")
 		}
 		testkit.Equal(t, testkit.Recovered(func() { _ = f.Blocking(explode) }), "boom")
 		err := f.Contained(func() error { return f.Blocking(explode) })
-		site.check(t, testkit.PanicOf(t, err, "boom"))
+		site.Check(t, testkit.PanicOf(t, err, "boom"))
 	})
 }
 
 func TestPanicInCanceledBlockingOutranksTheCancel(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		err := f.Contained(func() error {
-			return f.Timeout(tick, func() error {
+			return f.Timeout(Tick, func() error {
 				return f.Blocking(func(ctx context.Context) error {
 					<-ctx.Done()
 					panic("boom")
@@ -178,22 +179,22 @@ func TestPanicInCanceledBlockingOutranksTheCancel(t *testing.T) {
 func TestBlockingWithACancelPendingGetsAnEndedContext(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var cause error
-		testkit.NoError(t, withCancelPending(f, func() error {
+		testkit.NoError(t, WithCancelPending(f, func() error {
 			return f.Blocking(func(ctx context.Context) error {
 				cause = context.Cause(ctx)
 				return nil
 			})
 		}))
-		testkit.Equal(t, cause, errWhy)
+		testkit.Equal(t, cause, ErrWhy)
 	})
 }
 
 func TestGoFailureAfterBlockingHasReturnedIsNotLogged(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		testkit.Equal(t, f.Scope(func() error {
-			f.Go(returnAfter(tick, errA), placed)
+			f.Go(ReturnAfter(Tick, ErrA), placed)
 			testkit.NoError(t, f.Blocking(context.Context.Err))
 			return testkit.Forever(f)
-		}), errA)
+		}), ErrA)
 	})
 }

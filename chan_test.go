@@ -10,6 +10,7 @@ import (
 	"weak"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -234,7 +235,7 @@ func TestChanCloseEndsParkedReceivesButNotRecvEvents(t *testing.T) {
 			event := testkit.Waiting(f, c.RecvEvent().Sync, placed)
 			receiver := testkit.Waiting(f, receiving(c), placed)
 			next := testkit.Waiting(f, c.NextEvent().Sync, placed)
-			both := testkit.Waiting(f, brew.Choose(labelled(c.RecvEvent(), "item"), labelled(c.Closed(), "end")).Sync, placed)
+			both := testkit.Waiting(f, brew.Choose(Labelled(c.RecvEvent(), "item"), Labelled(c.Closed(), "end")).Sync, placed)
 			c.Close()
 			testkit.Joined(t, f, receiver, -1)
 			testkit.Joined(t, f, both, "end")

@@ -2,27 +2,14 @@ package brew_test
 
 import (
 	"context"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
-
-// labelled returns e with label as its value.
-func labelled[T any](e brew.Event[T], label string) brew.Event[string] {
-	return brew.Wrap(e, func(T) string { return label })
-}
-
-// nacked returns e as a WithNack event that stores its latest lost event.
-func nacked[T any](e brew.Event[T], lost *brew.Event[struct{}]) brew.Event[T] {
-	return brew.WithNack(func(l brew.Event[struct{}]) brew.Event[T] {
-		*lost = l
-		return e
-	})
-}
 
 func TestEventsThatAreNeverReady(t *testing.T) {
 	for name, e := range map[string]brew.Event[int]{
@@ -113,7 +100,7 @@ func TestAFiberChoosesAgainAfterAHandlerPanics(t *testing.T) {
 		c.Send(f, 1)
 		c.Send(f, 2)
 		failing := brew.Wrap(c.RecvEvent(), func(v int) int { panic(v) })
-		testkit.Equal(t, testkit.Recovered(func() { labelled(failing, "").Sync(f) }), any(1))
+		testkit.Equal(t, testkit.Recovered(func() { Labelled(failing, "").Sync(f) }), any(1))
 		testkit.Equal(t, brew.Choose(c.RecvEvent()).Sync(f), 2)
 	})
 }
@@ -137,11 +124,11 @@ func TestLostIsReadyForLosersAndNotForTheWinner(t *testing.T) {
 		for _, delay := range []time.Duration{0, time.Second} {
 			var outer, winner, sibling, stranger brew.Event[struct{}]
 			brew.Choose(
-				nacked(brew.Choose(
-					nacked(brew.After(time.Hour), &sibling),
-					nacked(brew.After(delay), &winner),
+				Nacked(brew.Choose(
+					Nacked(brew.After(time.Hour), &sibling),
+					Nacked(brew.After(delay), &winner),
 				), &outer),
-				nacked(brew.Never[time.Time](), &stranger),
+				Nacked(brew.Never[time.Time](), &stranger),
 			).Sync(f)
 			testkit.NotReady(t, outer)
 			testkit.NotReady(t, winner)
@@ -163,8 +150,8 @@ func TestLostIsReadyHoweverASyncIsGivenUp(t *testing.T) {
 			}), context.DeadlineExceeded)
 		},
 		"a later Guard panics": func(t *testing.T, f *brew.Fiber, e event) {
-			failing := brew.Guard(func() event { panic(errA) })
-			testkit.Panics(t, errA, func() { f.Select(e.Into(nil), failing.Into(nil)) })
+			failing := brew.Guard(func() event { panic(ErrA) })
+			testkit.Panics(t, ErrA, func() { f.Select(e.Into(nil), failing.Into(nil)) })
 		},
 		"a later Guard is cancelled": func(t *testing.T, f *brew.Fiber, e event) {
 			slow := brew.Guard(func() event { return brew.Always(brew.Never[int]().Sync(f)) })
@@ -177,7 +164,7 @@ func TestLostIsReadyHoweverASyncIsGivenUp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 				var lost brew.Event[struct{}]
-				giveUp(t, f, nacked(brew.Never[int](), &lost))
+				giveUp(t, f, Nacked(brew.Never[int](), &lost))
 				testkit.Ready(t, lost, struct{}{})
 			})
 		})
@@ -192,12 +179,12 @@ func TestLostWakesAServerAndIsNewAtEachSync(t *testing.T) {
 				reply := brew.NewChan[string](0)
 				f.Brew(func(f *brew.Fiber) error {
 					f.Sleep(time.Second)
-					trace.Add(brew.Prefer(labelled(lost, "undo"), labelled(reply.SendEvent("ok"), "commit")).Sync(f))
+					trace.Add(brew.Prefer(Labelled(lost, "undo"), Labelled(reply.SendEvent("ok"), "commit")).Sync(f))
 					return nil
 				}, placed)
 				return reply.RecvEvent()
 			})
-			testkit.Equal(t, brew.Choose(request, labelled(brew.After(time.Millisecond), "late")).Sync(f), "late")
+			testkit.Equal(t, brew.Choose(request, Labelled(brew.After(time.Millisecond), "late")).Sync(f), "late")
 			testkit.Equal(t, request.Sync(f), "ok")
 			testkit.Settle(f)
 			trace.Want(t, "undo", "commit")
@@ -227,11 +214,11 @@ func TestSyncContextHasNoEffectOnceItsContextHasEnded(t *testing.T) {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		recv := func() {
 			_, err := c.RecvEvent().SyncContext(ctx)
-			testkit.Is(t, err, context.Canceled, errWhy)
+			testkit.Is(t, err, context.Canceled, ErrWhy)
 		}
 		go recv()
 		synctest.Wait()
-		cancel(errWhy)
+		cancel(ErrWhy)
 		c.TrySend(1) // before the goroutine has heard
 		synctest.Wait()
 		recv()
@@ -241,14 +228,14 @@ func TestSyncContextHasNoEffectOnceItsContextHasEnded(t *testing.T) {
 
 func TestContextDoneIsReadyWithTheContextsError(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, errWhy)
+		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, ErrWhy)
 		defer cancel()
 		done := brew.ContextDone(ctx)
 		testkit.NotReady(t, done)
 		testkit.NotReady(t, brew.ContextDone(context.Background()))
 		onGoroutine := brew.Start(f, func(f *brew.Fiber) (error, error) { return brew.Blocking(f, done.SyncContext) })
 
-		testkit.Is(t, brew.Choose(brew.ContextDone(t.Context()), done).Sync(f), context.DeadlineExceeded, errWhy)
+		testkit.Is(t, brew.Choose(brew.ContextDone(t.Context()), done).Sync(f), context.DeadlineExceeded, ErrWhy)
 		testkit.Is(t, done.Sync(f), context.DeadlineExceeded)
 		got, err := onGoroutine.Join(f)
 		testkit.NoError(t, err)
@@ -256,45 +243,16 @@ func TestContextDoneIsReadyWithTheContextsError(t *testing.T) {
 	})
 }
 
-// watchedContext counts the functions that are waiting for it to end.
-type watchedContext struct {
-	context.Context
-	watchers int
-}
-
-func (*watchedContext) Value(any) any { return nil } // so that package context calls AfterFunc
-
-func (c *watchedContext) AfterFunc(func()) func() bool {
-	c.watchers++
-	return func() bool {
-		c.watchers--
-		return true
-	}
-}
-
 func TestALosingContextDoneLetsGoOfTheContext(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		ctx := &watchedContext{Context: t.Context()}
+		ctx := &WatchedContext{Context: t.Context()}
 		child := testkit.Waiting(f, func(f *brew.Fiber) int {
 			return f.Select(brew.ContextDone(ctx).Into(nil), brew.After(time.Second).Into(nil))
 		})
-		testkit.Equal(t, ctx.watchers, 1)
+		testkit.Equal(t, ctx.Watchers, 1)
 		testkit.Joined(t, f, child, 1)
-		testkit.Equal(t, ctx.watchers, 0)
+		testkit.Equal(t, ctx.Watchers, 0)
 	})
-}
-
-// wantEachOnce checks that got holds the numbers below n, in any order.
-func wantEachOnce(t *testing.T, got []int, n int) {
-	t.Helper()
-	testkit.Equal(t, len(got), n)
-	slices.Sort(got)
-	for i, v := range got {
-		if v != i {
-			t.Errorf("item %d is missing, or item %d came twice", i, v)
-			return
-		}
-	}
 }
 
 func TestEventMisuse(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -39,10 +40,10 @@ func TestEveryWaiterOfAFutureGetsItsFirstResolution(t *testing.T) {
 				testkit.CancelAndJoin(t, f, testkit.Waiting(f, wait, placed)) // takes nothing from the others
 				waiters = append(waiters, testkit.Waiting(f, wait, placed))
 			}
-			testkit.Equal(t, resolve(1, errA), true)
+			testkit.Equal(t, resolve(1, ErrA), true)
 			testkit.Equal(t, resolve(2, nil), false)
 			for _, waiter := range waiters {
-				testkit.Joined(t, f, waiter, brew.Result[int]{Value: 1, Err: errA})
+				testkit.Joined(t, f, waiter, brew.Result[int]{Value: 1, Err: ErrA})
 			}
 		})
 	})

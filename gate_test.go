@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -54,10 +55,10 @@ func TestGateWaitContextEndsWithTheGateOrTheContext(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var gate brew.Gate
 		patient := testkit.Waiting(f, func(f *brew.Fiber) error { return f.Blocking(gate.WaitContext) })
-		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, errWhy)
+		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, ErrWhy)
 		defer cancel()
 		err := f.Blocking(func(context.Context) error { return gate.WaitContext(ctx) })
-		testkit.Is(t, err, context.DeadlineExceeded, errWhy)
+		testkit.Is(t, err, context.DeadlineExceeded, ErrWhy)
 		testkit.NotReady(t, patient.Done())
 
 		gate.Open()

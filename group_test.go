@@ -7,17 +7,9 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
-
-// groupOf returns a group with a member for each body.
-func groupOf(f *brew.Fiber, placed brew.ChildOption, bodies ...func(*brew.Fiber) (int, error)) *brew.Group[int] {
-	group := brew.NewGroup[int](f)
-	for _, body := range bodies {
-		group.Go(body, placed)
-	}
-	return group
-}
 
 func TestGroupGivesResultsInCompletionOrder(t *testing.T) {
 	collectors := map[string]func(*brew.Fiber, *brew.Group[int]) (brew.Result[int], bool){
@@ -33,9 +25,9 @@ func TestGroupGivesResultsInCompletionOrder(t *testing.T) {
 	}
 	for name, next := range collectors {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-				group := groupOf(f, placed, resultAfter(3*tick, 30, nil), resultAfter(tick, 10, errA), resultAfter(2*tick, 20, nil))
-				for i, want := range []brew.Result[int]{{Value: 10, Err: errA, Index: 1}, {Value: 20, Index: 2}, {Value: 30}} {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				group := GroupOf(f, placed, ResultAfter(3*Tick, 30, nil), ResultAfter(Tick, 10, ErrA), ResultAfter(2*Tick, 20, nil))
+				for i, want := range []brew.Result[int]{{Value: 10, Err: ErrA, Index: 1}, {Value: 20, Index: 2}, {Value: 30}} {
 					testkit.Equal(t, group.Len(), 3-i)
 					got, ok := next(f, group)
 					testkit.Equal(t, got, want)
@@ -51,7 +43,7 @@ func TestGroupGivesResultsInCompletionOrder(t *testing.T) {
 
 func TestTryNextDoesNotWait(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		group := groupOf(f, brew.ChildOption{}, resultAfter(0, 1, nil))
+		group := GroupOf(f, brew.ChildOption{}, ResultAfter(0, 1, nil))
 		_, ok := group.TryNext()
 		testkit.Equal(t, ok, false)
 		testkit.Equal(t, group.Len(), 1)
@@ -59,8 +51,8 @@ func TestTryNextDoesNotWait(t *testing.T) {
 }
 
 func TestPanicThatAGroupCallSawDoesNotEscalate(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		group := groupOf(f, placed, valued(panicAfter(tick, "first")), valued(panicAfter(2*tick, "second")))
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		group := GroupOf(f, placed, Valued(PanicAfter(Tick, "first")), Valued(PanicAfter(2*Tick, "second")))
 		result, _ := group.Next(f)
 		testkit.IsPanic(t, result.Err, "first")
 		testkit.IsPanic(t, group.NextEvent().Sync(f).Err, "second")
@@ -68,33 +60,33 @@ func TestPanicThatAGroupCallSawDoesNotEscalate(t *testing.T) {
 }
 
 func TestIndexStartsAfreshOnlyOnceTheGroupIsDrained(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		group := brew.NewGroup[int](f)
 		var indexes []int
-		start := func(d time.Duration) { group.Go(resultAfter(d, 0, nil), placed) }
+		start := func(d time.Duration) { group.Go(ResultAfter(d, 0, nil), placed) }
 		collect := func() {
 			result, _ := group.Next(f)
 			indexes = append(indexes, result.Index)
 		}
-		start(tick)
-		start(2 * tick)
+		start(Tick)
+		start(2 * Tick)
 		collect()
-		start(2 * tick)
+		start(2 * Tick)
 		collect()
 		collect()
-		start(tick)
+		start(Tick)
 		collect()
-		start(tick)
+		start(Tick)
 		group.CancelAll(f)
-		start(tick)
+		start(Tick)
 		collect()
 		testkit.EqualSlices(t, indexes, []int{0, 1, 2, 0, 0})
 	})
 }
 
 func TestWaitAllGivesTheRestInStartOrder(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		group := groupOf(f, placed, resultAfter(3*tick, 1, nil), resultAfter(tick, 2, nil), resultAfter(2*tick, 3, nil))
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		group := GroupOf(f, placed, ResultAfter(3*Tick, 1, nil), ResultAfter(Tick, 2, nil), ResultAfter(2*Tick, 3, nil))
 		group.Next(f)
 		values, err := group.WaitAll(f)
 		testkit.NoError(t, err)
@@ -107,28 +99,28 @@ func TestWaitAllGivesTheRestInStartOrder(t *testing.T) {
 }
 
 func TestWaitAllCancelsNoneAndGivesTheFirstFailureInStartOrder(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		var trace testkit.Trace
-		group := groupOf(f, placed,
-			resultAfter(3*tick, 0, errA),
-			resultAfter(tick, 0, errB),
-			valued(panicAfter(2*tick, "discarded")),
-			valued(traced(&trace, "slowest", 4*tick)))
+		group := GroupOf(f, placed,
+			ResultAfter(3*Tick, 0, ErrA),
+			ResultAfter(Tick, 0, ErrB),
+			Valued(PanicAfter(2*Tick, "discarded")),
+			Valued(Traced(&trace, "slowest", 4*Tick)))
 		_, err := group.WaitAll(f)
-		testkit.Equal(t, err, errA)
+		testkit.Equal(t, err, ErrA)
 		testkit.Equal(t, group.Len(), 0)
 		trace.Want(t, "slowest done")
 		log.Want(t, "discarded")
 
-		_, err = groupOf(f, placed, valued(panicAfter(2*tick, "given")), resultAfter(tick, 0, errB)).WaitAll(f)
+		_, err = GroupOf(f, placed, Valued(PanicAfter(2*Tick, "given")), ResultAfter(Tick, 0, ErrB)).WaitAll(f)
 		testkit.IsPanic(t, err, "given")
 	})
 }
 
 func TestCanceledGroupWaitCollectsNothing(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		group := groupOf(f, placed, resultAfter(tick, 1, nil), resultAfter(4*tick, 2, nil))
-		_, err := brew.Timeout(f, 2*tick, func() ([]int, error) { return group.WaitAll(f) })
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		group := GroupOf(f, placed, ResultAfter(Tick, 1, nil), ResultAfter(4*Tick, 2, nil))
+		_, err := brew.Timeout(f, 2*Tick, func() ([]int, error) { return group.WaitAll(f) })
 		testkit.Equal(t, err, context.DeadlineExceeded)
 		testkit.Equal(t, group.Len(), 2)
 		values, err := group.WaitAll(f)
@@ -138,13 +130,13 @@ func TestCanceledGroupWaitCollectsNothing(t *testing.T) {
 }
 
 func TestPanicIsNotLateWhenTheWaitForItIsCanceled(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		testkit.IsPanic(t, f.Contained(func() error {
-			group := groupOf(f, placed, valued(panicAfter(tick, "boom")), valued(testkit.Forever))
-			_, _ = brew.Timeout(f, 2*tick, func() ([]int, error) { return group.WaitAll(f) })
+			group := GroupOf(f, placed, Valued(PanicAfter(Tick, "boom")), Valued(testkit.Forever))
+			_, _ = brew.Timeout(f, 2*Tick, func() ([]int, error) { return group.WaitAll(f) })
 			f.Sleep(time.Hour)
 			log.Want(t, "boom") // nobody has been waiting for it for an hour
-			return errA
+			return ErrA
 		}), "boom")
 	})
 }
@@ -152,21 +144,21 @@ func TestPanicIsNotLateWhenTheWaitForItIsCanceled(t *testing.T) {
 func TestCancelAllCancelsNewestFirstJoinsAndDiscards(t *testing.T) {
 	testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
 		var trace testkit.Trace
-		group := groupOf(f, brew.ChildOption{},
-			valued(traced(&trace, "a", time.Hour)),
-			valued(traced(&trace, "b", time.Hour)),
-			valued(stubborn(2*tick, errA)),
-			resultAfter(0, 0, errB),
-			valued(panicAfter(0, "early")),
+		group := GroupOf(f, brew.ChildOption{},
+			Valued(Traced(&trace, "a", time.Hour)),
+			Valued(Traced(&trace, "b", time.Hour)),
+			Valued(Stubborn(2*Tick, ErrA)),
+			ResultAfter(0, 0, ErrB),
+			Valued(PanicAfter(0, "early")),
 			func(f *brew.Fiber) (int, error) {
-				return 0, f.Shield(func() error { return panicAfter(tick, "late")(f) })
+				return 0, f.Shield(func() error { return PanicAfter(Tick, "late")(f) })
 			},
-			valued(traced(&trace, "c", time.Hour)))
+			Valued(Traced(&trace, "c", time.Hour)))
 		f.Yield()
 		log.Want(t, "early")
-		elapsed := stopwatch()
+		elapsed := Stopwatch()
 		group.CancelAll(f)
-		testkit.Equal(t, elapsed(), 2*tick)
+		testkit.Equal(t, elapsed(), 2*Tick)
 		testkit.Equal(t, group.Len(), 0)
 		trace.Want(t, "c canceled", "b canceled", "a canceled")
 		log.Want(t, "late")
@@ -174,29 +166,29 @@ func TestCancelAllCancelsNewestFirstJoinsAndDiscards(t *testing.T) {
 }
 
 func TestScopeExitEscalatesAGroupsFirstPanicInStartOrder(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		err := f.Contained(func() error {
-			groupOf(f, placed, resultAfter(0, 0, errA), valued(panicAfter(2*tick, "first")), valued(panicAfter(tick, "second")))
-			f.Sleep(3 * tick)
+			GroupOf(f, placed, ResultAfter(0, 0, ErrA), Valued(PanicAfter(2*Tick, "first")), Valued(PanicAfter(Tick, "second")))
+			f.Sleep(3 * Tick)
 			return nil
 		})
 		p := testkit.PanicOf(t, err, "first")
 		testkit.IsPanic(t, errors.Join(p.Suppressed...), "second")
-		testkit.Is(t, errors.Join(p.Suppressed...), errA)
+		testkit.Is(t, errors.Join(p.Suppressed...), ErrA)
 		log.Want(t, "second", "first")
 	})
 }
 
 func TestReusedGroupKeepsItsPlaceInTheScope(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
 		testkit.NoError(t, f.Scope(func() error {
 			f.Defer(trace.Step("older"))
-			group := groupOf(f, placed, resultAfter(0, 0, nil))
+			group := GroupOf(f, placed, ResultAfter(0, 0, nil))
 			f.Defer(trace.Step("newer"))
 			group.Next(f)
 			return f.Scope(func() error { // the member does not join this scope
-				group.Go(valued(traced(&trace, "member", tick)), placed)
+				group.Go(Valued(Traced(&trace, "member", Tick)), placed)
 				return nil
 			})
 		}))
@@ -205,13 +197,13 @@ func TestReusedGroupKeepsItsPlaceInTheScope(t *testing.T) {
 }
 
 func TestGroupsDaemonServesTheOtherMembersToTheEnd(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
 		testkit.NoError(t, f.Scope(func() error {
 			group := brew.NewGroup[int](f)
-			group.Go(valued(traced(&trace, "older daemon", time.Hour)), brew.Daemon(), placed)
-			group.Go(valued(traced(&trace, "member", tick)), placed)
-			group.Go(valued(traced(&trace, "newer daemon", time.Hour)), brew.Daemon(), placed)
+			group.Go(Valued(Traced(&trace, "older daemon", time.Hour)), brew.Daemon(), placed)
+			group.Go(Valued(Traced(&trace, "member", Tick)), placed)
+			group.Go(Valued(Traced(&trace, "newer daemon", time.Hour)), brew.Daemon(), placed)
 			return nil
 		}))
 		trace.Want(t, "member done", "newer daemon canceled", "older daemon canceled")
@@ -219,17 +211,17 @@ func TestGroupsDaemonServesTheOtherMembersToTheEnd(t *testing.T) {
 }
 
 func TestChildrenAddedAfterTheCancelAreCanceledToo(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		elapsed := stopwatch()
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		elapsed := Stopwatch()
 		testkit.Equal(t, f.Scope(func() error {
 			group := brew.NewGroup[int](f)
 			f.Defer(func() {
-				group.Go(valued(testkit.Forever), placed)
-				group.Go(valued(testkit.Forever), placed)
+				group.Go(Valued(testkit.Forever), placed)
+				group.Go(Valued(testkit.Forever), placed)
 			})
-			return errA
-		}), errA)
-		testkit.Is(t, withCancelPending(f, func() error {
+			return ErrA
+		}), ErrA)
+		testkit.Is(t, WithCancelPending(f, func() error {
 			testkit.Recovered(f.Yield)
 			f.Brew(testkit.Forever, placed)
 			return nil
@@ -240,13 +232,13 @@ func TestChildrenAddedAfterTheCancelAreCanceledToo(t *testing.T) {
 
 func TestMembersThatEndTogetherWakeTheirOwnerOnce(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		group := groupOf(f, brew.ChildOption{}, resultAfter(tick, 1, nil), resultAfter(tick, 2, nil))
+		group := GroupOf(f, brew.ChildOption{}, ResultAfter(Tick, 1, nil), ResultAfter(Tick, 2, nil))
 		for want := 1; want <= 2; want++ {
 			result, _ := group.Next(f)
 			testkit.Equal(t, result.Value, want)
 		}
-		elapsed := stopwatch()
-		f.Sleep(tick)
-		testkit.Equal(t, elapsed(), tick)
+		elapsed := Stopwatch()
+		f.Sleep(Tick)
+		testkit.Equal(t, elapsed(), Tick)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -105,7 +106,7 @@ func TestAPanicKeepsItsPositionThroughMutexes(t *testing.T) {
 		here := func() error {
 			_, file, line, _ := runtime.Caller(1)
 			want = fmt.Sprint(file, line)
-			return errA
+			return ErrA
 		}
 		err := f.Contained(func() error {
 			outer.With(f, func(*int) {
@@ -113,7 +114,7 @@ func TestAPanicKeepsItsPositionThroughMutexes(t *testing.T) {
 			})
 			return nil
 		})
-		p := testkit.PanicOf(t, err, errA)
+		p := testkit.PanicOf(t, err, ErrA)
 		testkit.Equal(t, fmt.Sprint(p.File, p.Line), want)
 		testkit.Panics(t, brew.ErrPoisoned, func() { adding(outer, 0)(f) })
 		testkit.Panics(t, brew.ErrPoisoned, func() { adding(inner, 0)(f) })
@@ -123,10 +124,10 @@ func TestAPanicKeepsItsPositionThroughMutexes(t *testing.T) {
 func TestAPanicThatDoesNotLeaveWithDoesNotPoison(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		m := brew.NewMutex(0)
-		m.With(f, func(*int) { testkit.PanicOf(t, f.Contained(func() error { panic(errA) }), errA) })
-		testkit.Panics(t, errB, func() {
+		m.With(f, func(*int) { testkit.PanicOf(t, f.Contained(func() error { panic(ErrA) }), ErrA) })
+		testkit.Panics(t, ErrB, func() {
 			defer adding(m, 1)(f)
-			panic(errB)
+			panic(ErrB)
 		})
 		testkit.Equal(t, adding(m, 1)(f), 2)
 	})

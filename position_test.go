@@ -6,6 +6,7 @@ import (
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/inbox"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -41,7 +42,7 @@ func TestLoopOverAllIsShownAtTheUsersLine(t *testing.T) {
 				info := entryNamed(t, brew.Snapshot(), "loop")
 				wantSourceLine(t, info.File, info.Line, "for range")
 
-				_, err := brew.Start(f, valued(func(*brew.Fiber) error { return loop(f) })).Join(f)
+				_, err := brew.Start(f, Valued(func(*brew.Fiber) error { return loop(f) })).Join(f)
 				p := err.(*brew.PanicError) //nolint:errorlint // Join does not wrap it
 				wantSourceLine(t, p.File, p.Line, "for range")
 			})

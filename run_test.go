@@ -13,26 +13,27 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
 func TestRunReturnsTheErrorOfMain(t *testing.T) {
-	testkit.NoError(t, brew.Run(t.Context(), returnAfter(0, nil)))
-	testkit.Equal(t, brew.Run(t.Context(), returnAfter(0, errA)), errA)
+	testkit.NoError(t, brew.Run(t.Context(), ReturnAfter(0, nil)))
+	testkit.Equal(t, brew.Run(t.Context(), ReturnAfter(0, ErrA)), ErrA)
 }
 
 func TestRunWaitsForEverythingThatItStarted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var trace testkit.Trace
 		err := brew.Run(t.Context(), func(f *brew.Fiber) error {
-			f.Brew(traced(&trace, "fiber", tick))
+			f.Brew(Traced(&trace, "fiber", Tick))
 			f.Brew(func(f *brew.Fiber) error {
-				f.Brew(traced(&trace, "thread", 2*tick), brew.Thread())
+				f.Brew(Traced(&trace, "thread", 2*Tick), brew.Thread())
 				return nil
 			}, brew.Thread())
 			f.Brew(func(f *brew.Fiber) error {
 				return f.Blocking(func(context.Context) error {
-					time.Sleep(3 * tick)
+					time.Sleep(3 * Tick)
 					trace.Add("goroutine")
 					return nil
 				})
@@ -48,8 +49,8 @@ func TestRunWaitsForEverythingThatItStarted(t *testing.T) {
 // busyMain switches between fibers, threads and goroutines, on the real clock.
 func busyMain(f *brew.Fiber) error {
 	f.Go(testkit.Forever, brew.Daemon())
-	f.Go(returnAfter(time.Microsecond, nil), brew.Thread())
-	f.Go(returnAfter(time.Microsecond, nil))
+	f.Go(ReturnAfter(time.Microsecond, nil), brew.Thread())
+	f.Go(ReturnAfter(time.Microsecond, nil))
 	f.Yield()
 	return f.Blocking(func(context.Context) error { return nil })
 }
@@ -76,8 +77,8 @@ func TestRunWorksFromManyGoroutinesAndLockedThreads(t *testing.T) {
 
 func TestRunWorksInsideAnotherRun(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		testkit.Equal(t, brew.Run(f.Context(), returnAfter(tick, errA)), errA)
-		err := f.Timeout(tick, func() error {
+		testkit.Equal(t, brew.Run(f.Context(), ReturnAfter(Tick, ErrA)), ErrA)
+		err := f.Timeout(Tick, func() error {
 			return f.Blocking(func(ctx context.Context) error { return brew.Run(ctx, testkit.Forever) })
 		})
 		testkit.Equal(t, err, context.DeadlineExceeded)
@@ -88,20 +89,20 @@ func TestEndOfTheContextCancelsTheRootWithItsCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var trace testkit.Trace
 		ctx, cancel := context.WithCancelCause(t.Context())
-		time.AfterFunc(tick, func() { cancel(errWhy) })
+		time.AfterFunc(Tick, func() { cancel(ErrWhy) })
 		err := brew.Run(ctx, func(f *brew.Fiber) error {
-			f.Defer(func() { testkit.Equal(t, f.Cause(), errWhy) })
-			f.Brew(traced(&trace, "child", 2*tick))
+			f.Defer(func() { testkit.Equal(t, f.Cause(), ErrWhy) })
+			f.Brew(Traced(&trace, "child", 2*Tick))
 			return testkit.Forever(f)
 		})
-		testkit.Is(t, err, brew.ErrCanceled, context.Canceled, errWhy)
+		testkit.Is(t, err, brew.ErrCanceled, context.Canceled, ErrWhy)
 		trace.Want(t, "child canceled")
 	})
 }
 
 func TestDeadlineOfTheContextCancelsARootThatOnlyWaitsForChildren(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, stop := context.WithTimeout(t.Context(), tick)
+		ctx, stop := context.WithTimeout(t.Context(), Tick)
 		defer stop()
 		err := brew.Run(ctx, func(f *brew.Fiber) error {
 			f.Brew(testkit.Forever)
@@ -113,10 +114,10 @@ func TestDeadlineOfTheContextCancelsARootThatOnlyWaitsForChildren(t *testing.T) 
 
 func TestRunWithAnEndedContextRunsToTheFirstPark(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
-	cancel(errWhy)
+	cancel(ErrWhy)
 	var trace testkit.Trace
-	testkit.NoError(t, brew.Run(ctx, noting(&trace, "ran")))
-	testkit.Is(t, brew.Run(ctx, traced(&trace, "sleep", time.Hour)), brew.ErrCanceled, errWhy)
+	testkit.NoError(t, brew.Run(ctx, Noting(&trace, "ran")))
+	testkit.Is(t, brew.Run(ctx, Traced(&trace, "sleep", time.Hour)), brew.ErrCanceled, ErrWhy)
 	trace.Want(t, "ran", "sleep canceled")
 }
 
@@ -128,10 +129,10 @@ func TestFailuresGoToTheDefaultLogger(t *testing.T) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(log.Logger())
 	err := brew.Run(t.Context(), func(f *brew.Fiber) error {
-		f.Brew(returnAfter(0, errA))
+		f.Brew(ReturnAfter(0, ErrA))
 		f.Yield()
 		return nil
 	})
-	testkit.Equal(t, err, errA)
+	testkit.Equal(t, err, ErrA)
 	log.Want(t, "failure A")
 }

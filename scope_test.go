@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -27,14 +28,14 @@ var scopeKinds = map[string]func(f *brew.Fiber, fn func(*brew.Fiber) error) erro
 		return f.WithContext(context.Background(), func() error { return fn(f) })
 	},
 	"Graceful": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
-		return f.Graceful(tick, func() {}, func() error { return fn(f) })
+		return f.Graceful(Tick, func() {}, func() error { return fn(f) })
 	},
 	"child": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
-		_, err := brew.Start(f, valued(fn)).Join(f)
+		_, err := brew.Start(f, Valued(fn)).Join(f)
 		return err
 	},
 	"thread": func(f *brew.Fiber, fn func(*brew.Fiber) error) error {
-		_, err := brew.Start(f, valued(fn), brew.Thread()).Join(f)
+		_, err := brew.Start(f, Valued(fn), brew.Thread()).Join(f)
 		return err
 	},
 }
@@ -42,20 +43,20 @@ var scopeKinds = map[string]func(f *brew.Fiber, fn func(*brew.Fiber) error) erro
 func TestNilReturnJoinsAndCleansUpNewestFirst(t *testing.T) {
 	for name, open := range scopeKinds {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				var trace testkit.Trace
 				testkit.NoError(t, open(f, func(f *brew.Fiber) error {
 					defer trace.Add("defer")
 					f.Defer(trace.Step("cleanup 1"))
-					f.Brew(traced(&trace, "brew", 4*tick), placed)
+					f.Brew(Traced(&trace, "brew", 4*Tick), placed)
 					f.Defer(trace.Step("cleanup 2"))
 					group := brew.NewGroup[int](f)
 					f.Defer(trace.Step("cleanup 3"))
-					f.Go(traced(&trace, "go", 2*tick), placed)
+					f.Go(Traced(&trace, "go", 2*Tick), placed)
 					f.Defer(trace.Step("cleanup 4"))
-					brew.Start(f, valued(traced(&trace, "start", tick)), placed)
+					brew.Start(f, Valued(Traced(&trace, "start", Tick)), placed)
 					f.Defer(trace.Step("cleanup 5"))
-					group.Go(valued(traced(&trace, "member", 3*tick)), placed)
+					group.Go(Valued(Traced(&trace, "member", 3*Tick)), placed)
 					return nil
 				}))
 				trace.Want(t, "defer", "cleanup 5", "start done", "cleanup 4", "go done",
@@ -69,7 +70,7 @@ func TestUnstartedChildRunsAfterTheBodysLastStatement(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
 		testkit.NoError(t, f.Scope(func() error {
-			f.Brew(noting(&trace, "child"))
+			f.Brew(Noting(&trace, "child"))
 			trace.Add("last statement")
 			return nil
 		}))
@@ -81,12 +82,12 @@ func TestChildrenAndCleanupsJoinTheInnermostOpenScope(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
 		testkit.NoError(t, f.Scope(func() error {
-			f.Brew(traced(&trace, "outer child", 2*tick))
+			f.Brew(Traced(&trace, "outer child", 2*Tick))
 			f.Defer(trace.Step("outer cleanup"))
 			defer trace.Add("between")
 			return f.Scope(func() error {
 				f.Defer(trace.Step("inner cleanup"))
-				f.Brew(traced(&trace, "inner child", tick))
+				f.Brew(Traced(&trace, "inner child", Tick))
 				return nil
 			})
 		}))
@@ -95,47 +96,37 @@ func TestChildrenAndCleanupsJoinTheInnermostOpenScope(t *testing.T) {
 }
 
 func TestWhatACleanupStartsEndsBeforeOlderCleanupsRun(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		var trace testkit.Trace
 		err := f.Scope(func() error {
 			f.Defer(trace.Step("older"))
 			f.Defer(func() {
 				f.Defer(trace.Step("nested"))
-				f.Brew(traced(&trace, "child", 2*tick), placed)
-				f.Brew(returnAfter(tick, errA), placed)
+				f.Brew(Traced(&trace, "child", 2*Tick), placed)
+				f.Brew(ReturnAfter(Tick, ErrA), placed)
 			})
-			return errB
+			return ErrB
 		})
-		testkit.Is(t, err, errA, errB)
+		testkit.Is(t, err, ErrA, ErrB)
 		trace.Want(t, "child done", "nested", "older")
 		log.Want(t)
 	})
 }
 
-// abruptExits leave a scope in each of the ways that cancel its children.
-var abruptExits = map[string]func(*brew.Fiber) error{
-	"error": returnAfter(0, errA),
-	"panic": panicAfter(0, "boom"),
-	"cancel": func(f *brew.Fiber) error {
-		f.Canceler()(errWhy)
-		return testkit.Forever(f)
-	},
-}
-
 func TestAbruptExitCancelsAllChildrenNewestFirstAndThenWalks(t *testing.T) {
-	for name, leave := range abruptExits {
+	for name, leave := range AbruptExits {
 		t.Run(name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 				var trace testkit.Trace
 				err := f.Contained(func() error {
 					f.Defer(trace.Step("cleanup 1"))
-					f.Brew(traced(&trace, "a", tick))
+					f.Brew(Traced(&trace, "a", Tick))
 					group := brew.NewGroup[int](f)
-					f.Go(traced(&trace, "d", tick))
-					group.Go(valued(traced(&trace, "b", tick)))
-					group.Go(valued(traced(&trace, "c", tick)))
+					f.Go(Traced(&trace, "d", Tick))
+					group.Go(Valued(Traced(&trace, "b", Tick)))
+					group.Go(Valued(Traced(&trace, "c", Tick)))
 					f.Defer(trace.Step("cleanup 2"))
-					brew.Start(f, valued(traced(&trace, "e", tick)))
+					brew.Start(f, Valued(Traced(&trace, "e", Tick)))
 					f.Defer(trace.Step("cleanup 3"))
 					f.Yield()
 					return leave(f)
@@ -148,17 +139,17 @@ func TestAbruptExitCancelsAllChildrenNewestFirstAndThenWalks(t *testing.T) {
 }
 
 func TestAbruptExitStillWaitsForEveryChild(t *testing.T) {
-	for name, leave := range abruptExits {
+	for name, leave := range AbruptExits {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-				elapsed := stopwatch()
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				elapsed := Stopwatch()
 				_ = f.Contained(func() error {
-					f.Brew(stubborn(2*tick, nil), placed)
-					f.Defer(func() { testkit.Equal(t, elapsed(), tick) })
-					f.Brew(stubborn(tick, nil), placed)
+					f.Brew(Stubborn(2*Tick, nil), placed)
+					f.Defer(func() { testkit.Equal(t, elapsed(), Tick) })
+					f.Brew(Stubborn(Tick, nil), placed)
 					return leave(f)
 				})
-				testkit.Equal(t, elapsed(), 2*tick)
+				testkit.Equal(t, elapsed(), 2*Tick)
 			})
 		})
 	}
@@ -166,21 +157,21 @@ func TestAbruptExitStillWaitsForEveryChild(t *testing.T) {
 
 func TestPanicMetDuringTheWalkCancelsTheRest(t *testing.T) {
 	sources := map[string]func(*brew.Fiber, brew.ChildOption){
-		"Brew":  func(f *brew.Fiber, placed brew.ChildOption) { f.Brew(panicAfter(tick, "boom"), placed) },
-		"Start": func(f *brew.Fiber, placed brew.ChildOption) { brew.Start(f, valued(panicAfter(tick, "boom")), placed) },
+		"Brew":  func(f *brew.Fiber, placed brew.ChildOption) { f.Brew(PanicAfter(Tick, "boom"), placed) },
+		"Start": func(f *brew.Fiber, placed brew.ChildOption) { brew.Start(f, Valued(PanicAfter(Tick, "boom")), placed) },
 		"group": func(f *brew.Fiber, placed brew.ChildOption) {
-			brew.NewGroup[int](f).Go(valued(panicAfter(tick, "boom")), placed)
+			brew.NewGroup[int](f).Go(Valued(PanicAfter(Tick, "boom")), placed)
 		},
-		"cleanup": func(f *brew.Fiber, _ brew.ChildOption) { f.Defer(func() { _ = panicAfter(tick, "boom")(f) }) },
+		"cleanup": func(f *brew.Fiber, _ brew.ChildOption) { f.Defer(func() { _ = PanicAfter(Tick, "boom")(f) }) },
 	}
 	for name, add := range sources {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				var trace testkit.Trace
 				err := f.Contained(func() error {
-					f.Brew(traced(&trace, "older", time.Hour), placed)
+					f.Brew(Traced(&trace, "older", time.Hour), placed)
 					f.Defer(func() {
-						f.Sleep(tick)
+						f.Sleep(Tick)
 						trace.Add("cleanup")
 					})
 					add(f, placed)
@@ -194,35 +185,35 @@ func TestPanicMetDuringTheWalkCancelsTheRest(t *testing.T) {
 }
 
 func TestCancelWhileTheWalkWaitsCancelsTheRest(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
-		elapsed := stopwatch()
-		err := canceledAfter(f, tick, func() error {
+		elapsed := Stopwatch()
+		err := CanceledAfter(f, Tick, func() error {
 			_ = f.Scope(func() error {
 				f.Defer(trace.Step("cleanup"))
-				f.Brew(traced(&trace, "older", time.Hour), placed)
-				f.Brew(stubborn(2*tick, nil), placed)
+				f.Brew(Traced(&trace, "older", time.Hour), placed)
+				f.Brew(Stubborn(2*Tick, nil), placed)
 				return nil
 			})
 			t.Error("the inner scope returned")
 			return nil
 		})
-		testkit.Is(t, err, brew.ErrCanceled, errWhy)
-		testkit.Equal(t, elapsed(), 2*tick)
+		testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
+		testkit.Equal(t, elapsed(), 2*Tick)
 		trace.Want(t, "older canceled", "cleanup")
 	})
 }
 
 func TestErrorMetDuringTheWalkIsOnlyCollected(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
 		err := f.Scope(func() error {
-			f.Brew(traced(&trace, "older", 3*tick), placed)
-			brew.Start(f, resultAfter(2*tick, 0, errB), placed)
-			f.Brew(returnAfter(tick, errA), placed)
+			f.Brew(Traced(&trace, "older", 3*Tick), placed)
+			brew.Start(f, ResultAfter(2*Tick, 0, ErrB), placed)
+			f.Brew(ReturnAfter(Tick, ErrA), placed)
 			return nil
 		})
-		testkit.Is(t, err, errA, errB)
+		testkit.Is(t, err, ErrA, ErrB)
 		trace.Want(t, "older done")
 	})
 }
@@ -246,7 +237,7 @@ func TestScopesNestDeeply(t *testing.T) {
 		}
 		for range 2 {
 			cleaned = 0
-			testkit.Equal(t, f.Timeout(tick, func() error { return nest(0) }), context.DeadlineExceeded)
+			testkit.Equal(t, f.Timeout(Tick, func() error { return nest(0) }), context.DeadlineExceeded)
 			testkit.Equal(t, cleaned, depth)
 		}
 	})
@@ -256,17 +247,17 @@ func TestScopeLeavesNothingToTheNextOneInItsPlace(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var staleCancel context.CancelCauseFunc
 		earlier := []func(){
-			func() { _ = f.Timeout(tick, func() error { return testkit.Forever(f) }) },
-			func() { _ = f.Timeout(tick, func() error { return nil }) },
-			func() { _ = f.Shield(func() error { return errA }) },
+			func() { _ = f.Timeout(Tick, func() error { return testkit.Forever(f) }) },
+			func() { _ = f.Timeout(Tick, func() error { return nil }) },
+			func() { _ = f.Shield(func() error { return ErrA }) },
 			func() {
 				_ = f.Scope(func() error {
 					f.Brew(testkit.Forever)
-					return errA
+					return ErrA
 				})
 			},
 			func() { _ = f.Contained(func() error { panic("boom") }) },
-			func() { _ = withCancelPending(f, func() error { return nil }) },
+			func() { _ = WithCancelPending(f, func() error { return nil }) },
 			func() {
 				ctx, cancel := context.WithCancel(t.Context())
 				_ = f.WithContext(ctx, func() error {
@@ -283,17 +274,17 @@ func TestScopeLeavesNothingToTheNextOneInItsPlace(t *testing.T) {
 			})
 			run()
 			testkit.NoError(t, f.Scope(func() error {
-				staleCancel(errWhy)
-				wantDeadline(t, f.Context(), time.Time{})
-				f.Brew(returnAfter(2*tick, nil))
-				return returnAfter(2*tick, nil)(f)
+				staleCancel(ErrWhy)
+				WantDeadline(t, f.Context(), time.Time{})
+				f.Brew(ReturnAfter(2*Tick, nil))
+				return ReturnAfter(2*Tick, nil)(f)
 			}))
 			run()
 			testkit.Equal(t, testkit.Recovered(func() { _ = f.Scope(func() error { panic("mine") }) }), "mine")
 			run()
-			testkit.NoError(t, f.Timeout(0, succeed))
+			testkit.NoError(t, f.Timeout(0, Succeed))
 			run()
-			testkit.Is(t, withCancelPending(f, func() error { return testkit.Forever(f) }), brew.ErrCanceled, errWhy)
+			testkit.Is(t, WithCancelPending(f, func() error { return testkit.Forever(f) }), brew.ErrCanceled, ErrWhy)
 		}
 	})
 }

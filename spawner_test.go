@@ -5,16 +5,17 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
 func TestSpawnedChildOutlivesTheFiberThatStartedIt(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
 		testkit.NoError(t, f.Scope(func() error {
 			spawner := f.Spawner()
 			_, err := f.Go(func(f *brew.Fiber) error {
-				_, err := spawner.Brew(f, traced(&trace, "spawned", tick), placed)
+				_, err := spawner.Brew(f, Traced(&trace, "spawned", Tick), placed)
 				return err
 			}).Join(f)
 			trace.Add("starter ended")
@@ -25,19 +26,19 @@ func TestSpawnedChildOutlivesTheFiberThatStartedIt(t *testing.T) {
 }
 
 func TestNormalExitJoinsASpawnedNewcomerNext(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
 		testkit.NoError(t, f.Scope(func() error {
 			spawner := f.Spawner()
 			f.Defer(trace.Step("older cleanup"))
 			f.Defer(func() {
-				_, err := spawner.Brew(f, traced(&trace, "from the cleanup", tick), placed)
+				_, err := spawner.Brew(f, Traced(&trace, "from the cleanup", Tick), placed)
 				testkit.NoError(t, err)
 			})
 			f.Defer(trace.Step("cleanup"))
 			f.Brew(func(f *brew.Fiber) error {
-				f.Sleep(tick)
-				_, err := spawner.Go(f, traced(&trace, "from the child", tick), placed)
+				f.Sleep(Tick)
+				_, err := spawner.Go(f, Traced(&trace, "from the child", Tick), placed)
 				return err
 			})
 			return nil
@@ -51,12 +52,12 @@ func TestSpawnerIsClosedOnceItsScopeHasCanceledItsChildrenOrEnded(t *testing.T) 
 		var trace testkit.Trace
 		var spawner *brew.Spawner
 		refused := func() {
-			_, err := spawner.Go(f, noting(&trace, "go"))
+			_, err := spawner.Go(f, Noting(&trace, "go"))
 			testkit.Is(t, err, brew.ErrClosed)
-			_, err = spawner.Brew(f, noting(&trace, "brew"))
+			_, err = spawner.Brew(f, Noting(&trace, "brew"))
 			testkit.Is(t, err, brew.ErrClosed)
 		}
-		for _, leave := range abruptExits {
+		for _, leave := range AbruptExits {
 			_ = f.Contained(func() error {
 				spawner = f.Spawner()
 				f.Defer(refused)
@@ -77,19 +78,19 @@ func TestSpawnerIsClosedOnceItsScopeHasCanceledItsChildrenOrEnded(t *testing.T) 
 }
 
 func TestSpawnedChildrenFailAndAreCanceledLikeAnyOther(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		var trace testkit.Trace
-		elapsed := stopwatch()
+		elapsed := Stopwatch()
 		err := f.Scope(func() error {
 			spawner := f.Spawner()
-			cancel, _ := spawner.Go(f, traced(&trace, "spawned", time.Hour), placed)
-			cancel(errWhy)
-			_, _ = spawner.Brew(f, returnAfter(tick, errA), placed)
-			_, _ = spawner.Go(f, returnAfter(2*tick, errB), placed)
+			cancel, _ := spawner.Go(f, Traced(&trace, "spawned", time.Hour), placed)
+			cancel(ErrWhy)
+			_, _ = spawner.Brew(f, ReturnAfter(Tick, ErrA), placed)
+			_, _ = spawner.Go(f, ReturnAfter(2*Tick, ErrB), placed)
 			return testkit.Forever(f)
 		})
-		testkit.Is(t, err, errA, errB)
-		testkit.Equal(t, elapsed(), 2*tick)
+		testkit.Is(t, err, ErrA, ErrB)
+		testkit.Equal(t, elapsed(), 2*Tick)
 		trace.Want(t, "spawned canceled")
 		log.Want(t, "failure A")
 	})

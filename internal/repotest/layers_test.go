@@ -25,7 +25,8 @@ var layers = [][]string{
 	{"inbox", "brewnet", "brewtest", "brewvet"},
 	{"brewhttp"},
 	{"cmd", "internal/cmd", "examples", "bench"},
-	{"internal/testkit", "internal/browsertest", "internal/repotest"}, // last: for tests alone
+	{"internal/testkit", "internal/browsertest", "internal/repotest"}, // from here on: for tests alone
+	{"internal/fixture", "tests"},
 }
 
 // layerOf returns the row of a package and the directory listed there, or -1.

@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -9,21 +9,14 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
 type contextKey string
 
-func wantDeadline(t *testing.T, ctx context.Context, want time.Time) {
-	t.Helper()
-	got, ok := ctx.Deadline()
-	if ok == want.IsZero() || !got.Equal(want) {
-		t.Errorf("the deadline is %v (%v), want %v", got, ok, want)
-	}
-}
-
 func TestContextEndsWhenItsScopeExits(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var nested, ofChild context.Context
 		testkit.NoError(t, f.Scope(func() error {
 			nested = f.Context()
@@ -64,9 +57,9 @@ func TestContextEndsAtOnceWhenACancelReachesItsScope(t *testing.T) {
 				child.Cancel()
 				testkit.Is(t, ctx.Err(), context.Canceled)
 
-				testkit.NoError(t, withCancelPending(f, func() error {
+				testkit.NoError(t, WithCancelPending(f, func() error {
 					return open(f, func() error {
-						testkit.Equal(t, context.Cause(f.Context()), errWhy)
+						testkit.Equal(t, context.Cause(f.Context()), ErrWhy)
 						return nil
 					})
 				}))
@@ -84,16 +77,16 @@ func TestContextEndsWhileItsFiberIsComputing(t *testing.T) {
 			return f.Context().Err()
 		}
 		here := func() error { return compute(f) }
-		testkit.Equal(t, f.Timeout(tick, here), context.DeadlineExceeded)
-		testkit.Is(t, canceledAfter(f, tick, here), brew.ErrCanceled, errWhy)
-		testkit.Is(t, canceledAfter(f, tick, func() error { return f.WithContext(t.Context(), here) }), context.Canceled)
+		testkit.Equal(t, f.Timeout(Tick, here), context.DeadlineExceeded)
+		testkit.Is(t, CanceledAfter(f, Tick, here), brew.ErrCanceled, ErrWhy)
+		testkit.Is(t, CanceledAfter(f, Tick, func() error { return f.WithContext(t.Context(), here) }), context.Canceled)
 
-		ctx, stop := context.WithTimeout(t.Context(), tick)
+		ctx, stop := context.WithTimeout(t.Context(), Tick)
 		defer stop()
 		testkit.Equal(t, f.WithContext(ctx, here), context.DeadlineExceeded)
 
 		child := f.Go(compute, brew.Thread())
-		f.Sleep(tick)
+		f.Sleep(Tick)
 		child.Cancel()
 		_, err := child.Join(f)
 		testkit.Is(t, err, brew.ErrCanceled)
@@ -128,23 +121,23 @@ func TestContextCarriesTheValuesOfRunAndOfEachWithContext(t *testing.T) {
 func TestContextReportsTheNearestDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		ctx, stop := context.WithTimeout(t.Context(), 5*tick)
+		ctx, stop := context.WithTimeout(t.Context(), 5*Tick)
 		defer stop()
 		testkit.NoError(t, brew.Run(ctx, func(f *brew.Fiber) error {
 			expect := func(ticks time.Duration) func() error {
 				return func() error {
-					wantDeadline(t, f.Context(), start.Add(ticks*tick))
+					WantDeadline(t, f.Context(), start.Add(ticks*Tick))
 					return nil
 				}
 			}
-			near, stop := context.WithTimeout(context.Background(), 2*tick)
+			near, stop := context.WithTimeout(context.Background(), 2*Tick)
 			defer stop()
 			return errors.Join(
-				f.Timeout(9*tick, expect(5)),
-				f.Timeout(3*tick, expect(3)),
-				f.Timeout(3*tick, func() error { return f.Timeout(4*tick, expect(3)) }),
-				f.Timeout(3*tick, func() error { return f.WithContext(near, expect(2)) }),
-				f.Timeout(tick, func() error { return f.WithContext(near, expect(1)) }),
+				f.Timeout(9*Tick, expect(5)),
+				f.Timeout(3*Tick, expect(3)),
+				f.Timeout(3*Tick, func() error { return f.Timeout(4*Tick, expect(3)) }),
+				f.Timeout(3*Tick, func() error { return f.WithContext(near, expect(2)) }),
+				f.Timeout(Tick, func() error { return f.WithContext(near, expect(1)) }),
 				f.WithContext(context.Background(), expect(5)),
 				f.Scope(expect(5)),
 			)
@@ -177,15 +170,15 @@ func TestProtectedContextIgnoresOuterCancelsAndDeadlines(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 				checked := false
-				_ = f.Timeout(tick, func() error {
+				_ = f.Timeout(Tick, func() error {
 					f.Context()
 					return protect(f, func() error {
 						ctx := f.Context()
-						wantDeadline(t, ctx, time.Time{})
-						f.Sleep(2 * tick)
+						WantDeadline(t, ctx, time.Time{})
+						f.Sleep(2 * Tick)
 						testkit.NoError(t, ctx.Err())
-						testkit.NoError(t, f.Timeout(tick, func() error {
-							wantDeadline(t, f.Context(), time.Now().Add(tick))
+						testkit.NoError(t, f.Timeout(Tick, func() error {
+							WantDeadline(t, f.Context(), time.Now().Add(Tick))
 							return f.Context().Err()
 						}))
 						checked = true
@@ -199,16 +192,16 @@ func TestProtectedContextIgnoresOuterCancelsAndDeadlines(t *testing.T) {
 }
 
 func TestChildStartsWithWhatIsInForceWhereItWasStarted(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		param := brew.NewParam("unbound")
 		deadline := time.Now().Add(time.Hour)
 		var checks atomic.Int32
 		expect := func(value string) func(*brew.Fiber) error {
 			return func(f *brew.Fiber) error {
-				f.Sleep(tick) // outlasts the binding
+				f.Sleep(Tick) // outlasts the binding
 				testkit.Equal(t, param.Get(f), value)
 				testkit.Equal[any](t, f.Context().Value(contextKey("id")), value)
-				wantDeadline(t, f.Context(), deadline)
+				WantDeadline(t, f.Context(), deadline)
 				checks.Add(1)
 				return nil
 			}
@@ -226,7 +219,7 @@ func TestChildStartsWithWhatIsInForceWhereItWasStarted(t *testing.T) {
 			}, placed)
 			group, spawner := brew.NewGroup[int](f), f.Spawner()
 			return within("used", time.Minute, func() error {
-				group.Go(valued(expect("made")), placed)
+				group.Go(Valued(expect("made")), placed)
 				_, err := spawner.Go(f, expect("made"), placed)
 				return err
 			})
@@ -236,19 +229,19 @@ func TestChildStartsWithWhatIsInForceWhereItWasStarted(t *testing.T) {
 }
 
 func TestReceiverKeepsItsOwnContextAndBindings(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		param := brew.NewParam("receiver")
 		ch := brew.NewChan[int](0)
 		f.Go(func(f *brew.Fiber) error {
 			ch.Recv(f)
 			testkit.Equal(t, param.Get(f), "receiver")
-			wantDeadline(t, f.Context(), time.Time{})
+			WantDeadline(t, f.Context(), time.Time{})
 			return nil
 		}, placed)
 		testkit.NoError(t, f.Timeout(time.Hour, func() error {
 			return param.With(f, "sender", func() error {
 				ch.Send(f, 1)
-				f.Sleep(tick)
+				f.Sleep(Tick)
 				return nil
 			})
 		}))
@@ -269,10 +262,10 @@ func TestParamBindingsNestAndAreUndoneOnEveryExit(t *testing.T) {
 			testkit.Equal(t, param.Get(f), 1)
 			_ = f.Contained(func() error { return param.With(f, 4, func() error { panic("boom") }) })
 			testkit.Equal(t, param.Get(f), 1)
-			_ = f.Timeout(tick, func() error { return param.With(f, 5, func() error { return testkit.Forever(f) }) })
+			_ = f.Timeout(Tick, func() error { return param.With(f, 5, func() error { return testkit.Forever(f) }) })
 			testkit.Equal(t, param.Get(f), 1)
-			return errA
-		}), errA)
+			return ErrA
+		}), ErrA)
 		testkit.Equal(t, param.Get(f), 0)
 		testkit.Equal(t, other.Get(f), -1)
 	})
@@ -285,7 +278,7 @@ func TestParamWithIsNotAScope(t *testing.T) {
 			defer trace.Add("after With")
 			return brew.NewParam(0).With(f, 1, func() error {
 				f.Defer(trace.Step("cleanup"))
-				f.Brew(noting(&trace, "child"))
+				f.Brew(Noting(&trace, "child"))
 				return nil
 			})
 		}))
@@ -294,7 +287,7 @@ func TestParamWithIsNotAScope(t *testing.T) {
 }
 
 func TestCauseSaysWhyTheCodeIsBeingCanceled(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var checks atomic.Int32
 		expect := func(f *brew.Fiber, want error) {
 			t.Helper()
@@ -302,33 +295,33 @@ func TestCauseSaysWhyTheCodeIsBeingCanceled(t *testing.T) {
 			checks.Add(1)
 		}
 		expect(f, nil)
-		_ = canceledAfter(f, tick, func() error {
-			f.Defer(func() { expect(f, errWhy) })
-			defer expect(f, errWhy)
+		_ = CanceledAfter(f, Tick, func() error {
+			f.Defer(func() { expect(f, ErrWhy) })
+			defer expect(f, ErrWhy)
 			f.Brew(func(f *brew.Fiber) error {
-				f.Defer(func() { expect(f, errWhy) })
+				f.Defer(func() { expect(f, ErrWhy) })
 				return testkit.Forever(f)
 			}, placed)
 			return testkit.Forever(f)
 		})
-		_ = withCancelPending(f, func() error {
-			expect(f, errWhy)
+		_ = WithCancelPending(f, func() error {
+			expect(f, ErrWhy)
 			return f.Shield(func() error {
 				expect(f, nil)
 				return nil
 			})
 		})
-		_ = f.Timeout(tick, func() error {
+		_ = f.Timeout(Tick, func() error {
 			f.Defer(func() { expect(f, context.DeadlineExceeded) })
 			return testkit.Forever(f)
 		})
 		_ = f.Scope(func() error {
 			f.Defer(func() { expect(f, nil) })
 			f.Brew(func(f *brew.Fiber) error {
-				f.Defer(func() { expect(f, errA) })
+				f.Defer(func() { expect(f, ErrA) })
 				return testkit.Forever(f)
 			}, placed)
-			return errA
+			return ErrA
 		})
 		testkit.Equal(t, checks.Load(), 9)
 	})
@@ -336,12 +329,12 @@ func TestCauseSaysWhyTheCodeIsBeingCanceled(t *testing.T) {
 
 func TestEndedScopeLetsGoOfALongLivedContext(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		ctx := &watchedContext{Context: t.Context()}
+		ctx := &WatchedContext{Context: t.Context()}
 		testkit.NoError(t, f.WithContext(ctx, func() error {
-			f.Sleep(tick)
-			testkit.Equal(t, ctx.watchers, 1)
-			return f.Timeout(tick, func() error { return f.Context().Err() })
+			f.Sleep(Tick)
+			testkit.Equal(t, ctx.Watchers, 1)
+			return f.Timeout(Tick, func() error { return f.Context().Err() })
 		}))
-		testkit.Equal(t, ctx.watchers, 0)
+		testkit.Equal(t, ctx.Watchers, 0)
 	})
 }

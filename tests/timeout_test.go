@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -23,7 +24,7 @@ var deadlines = map[string]func(f *brew.Fiber, d time.Duration, fn func() error)
 func TestDeadlineCancelsTheScopeAndIsNotReportedAsACancel(t *testing.T) {
 	for name, within := range deadlines {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				bodies := []func() error{
 					func() error { return testkit.Forever(f) },
 					func() error {
@@ -37,7 +38,7 @@ func TestDeadlineCancelsTheScopeAndIsNotReportedAsACancel(t *testing.T) {
 					func() error {
 						f.Go(func(f *brew.Fiber) error {
 							return f.Shield(func() error {
-								f.Sleep(tick + 1)
+								f.Sleep(Tick + 1)
 								return brew.ErrCanceled
 							})
 						}, placed)
@@ -45,7 +46,7 @@ func TestDeadlineCancelsTheScopeAndIsNotReportedAsACancel(t *testing.T) {
 					},
 				}
 				for _, body := range bodies {
-					for _, d := range []time.Duration{-tick, 0, tick} {
+					for _, d := range []time.Duration{-Tick, 0, Tick} {
 						err := within(f, d, body)
 						testkit.Is(t, err, context.DeadlineExceeded)
 						testkit.IsNot(t, err, brew.ErrCanceled, context.Canceled)
@@ -59,17 +60,17 @@ func TestDeadlineCancelsTheScopeAndIsNotReportedAsACancel(t *testing.T) {
 func TestResultStandsIfNothingWasInterrupted(t *testing.T) {
 	for name, within := range deadlines {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-				for _, result := range []error{nil, errA} {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				for _, result := range []error{nil, ErrA} {
 					testkit.Equal(t, within(f, 0, func() error { return result }), result)
-					testkit.Equal(t, within(f, 2*tick, func() error { return returnAfter(tick, result)(f) }), result)
-					testkit.Equal(t, within(f, tick, func() error { return stubborn(2*tick, result)(f) }), result)
-					testkit.Equal(t, within(f, tick, func() error {
-						f.Defer(func() { f.Sleep(2 * tick) })
+					testkit.Equal(t, within(f, 2*Tick, func() error { return ReturnAfter(Tick, result)(f) }), result)
+					testkit.Equal(t, within(f, Tick, func() error { return Stubborn(2*Tick, result)(f) }), result)
+					testkit.Equal(t, within(f, Tick, func() error {
+						f.Defer(func() { f.Sleep(2 * Tick) })
 						return result
 					}), result)
-					testkit.Equal(t, within(f, tick, func() error {
-						f.Brew(stubborn(2*tick, nil), placed)
+					testkit.Equal(t, within(f, Tick, func() error {
+						f.Brew(Stubborn(2*Tick, nil), placed)
 						return result
 					}), result)
 				}
@@ -81,11 +82,11 @@ func TestResultStandsIfNothingWasInterrupted(t *testing.T) {
 func TestDeadlineIsReportedBesideAnotherError(t *testing.T) {
 	for name, within := range deadlines {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-				testkit.Is(t, within(f, tick, func() error {
-					f.Brew(stubborn(2*tick, errA), placed)
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				testkit.Is(t, within(f, Tick, func() error {
+					f.Brew(Stubborn(2*Tick, ErrA), placed)
 					return testkit.Forever(f)
-				}), errA, context.DeadlineExceeded)
+				}), ErrA, context.DeadlineExceeded)
 			})
 		})
 	}
@@ -96,65 +97,65 @@ func TestNestedDeadlinesEachEndTheirOwnScope(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 				forever := func() error { return testkit.Forever(f) }
-				elapsed := stopwatch()
-				testkit.NoError(t, within(f, 2*tick, func() error {
-					testkit.Equal(t, f.Timeout(tick, forever), context.DeadlineExceeded)
+				elapsed := Stopwatch()
+				testkit.NoError(t, within(f, 2*Tick, func() error {
+					testkit.Equal(t, f.Timeout(Tick, forever), context.DeadlineExceeded)
 					return nil
 				}))
-				testkit.Equal(t, elapsed(), tick)
+				testkit.Equal(t, elapsed(), Tick)
 
-				testkit.Equal(t, within(f, tick, func() error {
-					_ = f.Timeout(2*tick, forever)
+				testkit.Equal(t, within(f, Tick, func() error {
+					_ = f.Timeout(2*Tick, forever)
 					t.Error("the inner Timeout returned")
 					return nil
 				}), context.DeadlineExceeded)
-				testkit.Equal(t, elapsed(), 2*tick)
+				testkit.Equal(t, elapsed(), 2*Tick)
 
-				testkit.Equal(t, within(f, tick, func() error {
-					_ = f.Timeout(tick, forever)
+				testkit.Equal(t, within(f, Tick, func() error {
+					_ = f.Timeout(Tick, forever)
 					return forever()
 				}), context.DeadlineExceeded)
-				testkit.Equal(t, elapsed(), 3*tick)
+				testkit.Equal(t, elapsed(), 3*Tick)
 			})
 		})
 	}
 }
 
 func TestOuterCancelDuringTheCleanupOfATimeoutIsNotLost(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		elapsed := stopwatch()
-		err := canceledAfter(f, 2*tick, func() error {
-			_ = f.Timeout(tick, func() error {
-				f.Brew(stubborn(3*tick, nil), placed)
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		elapsed := Stopwatch()
+		err := CanceledAfter(f, 2*Tick, func() error {
+			_ = f.Timeout(Tick, func() error {
+				f.Brew(Stubborn(3*Tick, nil), placed)
 				return testkit.Forever(f)
 			})
 			return testkit.Forever(f)
 		})
-		testkit.Is(t, err, brew.ErrCanceled, errWhy)
-		testkit.Equal(t, elapsed(), 3*tick)
+		testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
+		testkit.Equal(t, elapsed(), 3*Tick)
 	})
 }
 
 func TestTimeoutGivesTheValueEvenBesideAnError(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		v, err := brew.Timeout(f, tick, func() (int, error) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		v, err := brew.Timeout(f, Tick, func() (int, error) {
 			f.Brew(testkit.Forever, placed)
 			return 7, nil
 		})
 		testkit.Equal(t, v, 7)
 		testkit.Equal(t, err, context.DeadlineExceeded)
 
-		v, err = brew.Timeout(f, tick, func() (int, error) { return 8, errA })
+		v, err = brew.Timeout(f, Tick, func() (int, error) { return 8, ErrA })
 		testkit.Equal(t, v, 8)
-		testkit.Equal(t, err, errA)
+		testkit.Equal(t, err, ErrA)
 	})
 }
 
 func TestWithContextGivesTheErrorOfItsContext(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		for _, cause := range []error{nil, errWhy} {
+		for _, cause := range []error{nil, ErrWhy} {
 			ctx, cancel := context.WithCancelCause(t.Context())
-			time.AfterFunc(tick, func() { cancel(cause) })
+			time.AfterFunc(Tick, func() { cancel(cause) })
 			for range 2 { // as it ends, and once it has
 				err := f.WithContext(ctx, func() error { return testkit.Forever(f) })
 				testkit.Is(t, err, context.Canceled, context.Cause(ctx))
@@ -165,35 +166,35 @@ func TestWithContextGivesTheErrorOfItsContext(t *testing.T) {
 }
 
 func TestGracefulDrainsAndLetsItsBodyFinish(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
 		var stop brew.Gate
-		elapsed := stopwatch()
-		err := canceledAfter(f, tick, func() error {
-			f.Brew(traced(&trace, "outside", time.Hour))
-			f.Brew(traced(&trace, "daemon", time.Hour), brew.Daemon())
-			testkit.Equal(t, f.Graceful(5*tick, stop.Open, func() error {
-				f.Brew(traced(&trace, "inside", 3*tick), placed)
+		elapsed := Stopwatch()
+		err := CanceledAfter(f, Tick, func() error {
+			f.Brew(Traced(&trace, "outside", time.Hour))
+			f.Brew(Traced(&trace, "daemon", time.Hour), brew.Daemon())
+			testkit.Equal(t, f.Graceful(5*Tick, stop.Open, func() error {
+				f.Brew(Traced(&trace, "inside", 3*Tick), placed)
 				stop.Wait(f)
-				testkit.Equal(t, elapsed(), tick)
-				f.Sleep(3 * tick)
-				return errA
-			}), errA)
+				testkit.Equal(t, elapsed(), Tick)
+				f.Sleep(3 * Tick)
+				return ErrA
+			}), ErrA)
 			trace.Add("returned")
 			return testkit.Forever(f)
 		})
-		testkit.Is(t, err, brew.ErrCanceled, errWhy)
-		testkit.Equal(t, elapsed(), 4*tick)
+		testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
+		testkit.Equal(t, elapsed(), 4*Tick)
 		trace.Want(t, "outside canceled", "inside done", "returned", "daemon canceled")
 	})
 }
 
 func TestGracefulTimesOutOnceTheGraceHasPassed(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		for _, grace := range []time.Duration{0, 2 * tick} {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		for _, grace := range []time.Duration{0, 2 * Tick} {
 			var trace testkit.Trace
-			elapsed := stopwatch()
-			err := canceledAfter(f, tick, func() error {
+			elapsed := Stopwatch()
+			err := CanceledAfter(f, Tick, func() error {
 				err := f.Graceful(grace, trace.Step("drain"), func() error {
 					f.Brew(testkit.Forever, placed)
 					return testkit.Forever(f)
@@ -202,8 +203,8 @@ func TestGracefulTimesOutOnceTheGraceHasPassed(t *testing.T) {
 				trace.Add("returned")
 				return testkit.Forever(f)
 			})
-			testkit.Is(t, err, brew.ErrCanceled, errWhy)
-			testkit.Equal(t, elapsed(), tick+grace)
+			testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
+			testkit.Equal(t, elapsed(), Tick+grace)
 			trace.Want(t, "drain", "returned")
 		}
 	})
@@ -212,9 +213,9 @@ func TestGracefulTimesOutOnceTheGraceHasPassed(t *testing.T) {
 func TestGracefulWithoutACancelNeitherDrainsNorTimesOut(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
-		_ = canceledAfter(f, 3*tick, func() error {
-			testkit.NoError(t, f.Graceful(tick, trace.Step("drain"), func() error { return returnAfter(2*tick, nil)(f) }))
-			return f.Shield(func() error { return returnAfter(5*tick, nil)(f) })
+		_ = CanceledAfter(f, 3*Tick, func() error {
+			testkit.NoError(t, f.Graceful(Tick, trace.Step("drain"), func() error { return ReturnAfter(2*Tick, nil)(f) }))
+			return f.Shield(func() error { return ReturnAfter(5*Tick, nil)(f) })
 		})
 		trace.Want(t)
 	})
@@ -224,11 +225,11 @@ func TestGracefulEnteredWithACancelPendingDrainsAndUnwinds(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
 		enter := func() error {
-			_ = f.Graceful(tick, trace.Step("drain"), func() error { return noting(&trace, "body")(f) })
+			_ = f.Graceful(Tick, trace.Step("drain"), func() error { return Noting(&trace, "body")(f) })
 			trace.Add("returned")
 			return nil
 		}
-		testkit.Is(t, withCancelPending(f, enter), brew.ErrCanceled, errWhy)
+		testkit.Is(t, WithCancelPending(f, enter), brew.ErrCanceled, ErrWhy)
 		trace.Want(t, "drain")
 
 		ctx, cancel := context.WithCancel(t.Context())
@@ -241,13 +242,13 @@ func TestGracefulEnteredWithACancelPendingDrainsAndUnwinds(t *testing.T) {
 func TestGracefulDrainsOnceHoweverManyCancelsCome(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
-		elapsed := stopwatch()
-		_ = f.Timeout(2*tick, func() error {
-			return f.Timeout(tick, func() error {
-				return f.Graceful(3*tick, trace.Step("drain"), func() error { return testkit.Forever(f) })
+		elapsed := Stopwatch()
+		_ = f.Timeout(2*Tick, func() error {
+			return f.Timeout(Tick, func() error {
+				return f.Graceful(3*Tick, trace.Step("drain"), func() error { return testkit.Forever(f) })
 			})
 		})
-		testkit.Equal(t, elapsed(), 4*tick)
+		testkit.Equal(t, elapsed(), 4*Tick)
 		trace.Want(t, "drain")
 	})
 }
@@ -255,14 +256,14 @@ func TestGracefulDrainsOnceHoweverManyCancelsCome(t *testing.T) {
 func TestNestedGracefulScopesDrainInTurn(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
-		elapsed := stopwatch()
+		elapsed := Stopwatch()
 		drain := func() { trace.Add(elapsed().String()) }
-		_ = canceledAfter(f, tick, func() error {
-			return f.Graceful(2*tick, drain, func() error {
-				return f.Graceful(4*tick, drain, func() error { return testkit.Forever(f) })
+		_ = CanceledAfter(f, Tick, func() error {
+			return f.Graceful(2*Tick, drain, func() error {
+				return f.Graceful(4*Tick, drain, func() error { return testkit.Forever(f) })
 			})
 		})
-		testkit.Equal(t, elapsed(), 7*tick)
+		testkit.Equal(t, elapsed(), 7*Tick)
 		trace.Want(t, "1s", "3s")
 	})
 }
@@ -272,9 +273,9 @@ func TestGracefulInAShelterIgnoresTheOuterCancel(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 				var trace testkit.Trace
-				_ = canceledAfter(f, tick, func() error {
+				_ = CanceledAfter(f, Tick, func() error {
 					shelter(f, func() {
-						testkit.NoError(t, f.Graceful(0, trace.Step("drain"), func() error { return traced(&trace, "body", 3*tick)(f) }))
+						testkit.NoError(t, f.Graceful(0, trace.Step("drain"), func() error { return Traced(&trace, "body", 3*Tick)(f) }))
 					})
 					return nil
 				})
@@ -286,17 +287,17 @@ func TestGracefulInAShelterIgnoresTheOuterCancel(t *testing.T) {
 
 func TestGracefulHoldsBackTheEndOfTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, stop := context.WithTimeout(t.Context(), tick)
+		ctx, stop := context.WithTimeout(t.Context(), Tick)
 		defer stop()
 		var drained brew.Gate
-		elapsed := stopwatch()
+		elapsed := Stopwatch()
 		testkit.NoError(t, brew.Run(ctx, func(f *brew.Fiber) error {
 			return f.Graceful(time.Hour, drained.Open, func() error {
 				drained.Wait(f)
-				return returnAfter(tick, nil)(f)
+				return ReturnAfter(Tick, nil)(f)
 			})
 		}))
-		testkit.Equal(t, elapsed(), 2*tick)
+		testkit.Equal(t, elapsed(), 2*Tick)
 	})
 }
 
@@ -304,8 +305,8 @@ func TestDrainMayUseItsFiberButNotPark(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		drainWith := func(drain func()) error {
 			return f.Contained(func() error {
-				return f.Timeout(tick, func() error {
-					return f.Graceful(time.Hour, drain, func() error { return returnAfter(2*tick, nil)(f) })
+				return f.Timeout(Tick, func() error {
+					return f.Graceful(time.Hour, drain, func() error { return ReturnAfter(2*Tick, nil)(f) })
 				})
 			})
 		}
@@ -313,22 +314,22 @@ func TestDrainMayUseItsFiberButNotPark(t *testing.T) {
 		got := 0
 		testkit.NoError(t, drainWith(func() { got = param.Get(f) }))
 		testkit.Equal(t, got, 7)
-		testkit.Is(t, drainWith(func() { f.Sleep(tick) }), brew.ErrMisuse)
+		testkit.Is(t, drainWith(func() { f.Sleep(Tick) }), brew.ErrMisuse)
 		testkit.Is(t, drainWith(f.Yield), brew.ErrMisuse)
 		testkit.IsPanic(t, drainWith(func() { panic("boom") }), "boom")
 	})
 }
 
 func TestScopeWhoseChildrenWereStoppedDoesNotClaimSuccess(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		err := canceledAfter(f, tick, func() error {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		err := CanceledAfter(f, Tick, func() error {
 			err := f.Scope(func() error {
 				f.Brew(testkit.Forever, placed)
-				return f.Graceful(time.Hour, func() {}, func() error { return returnAfter(2*tick, nil)(f) })
+				return f.Graceful(time.Hour, func() {}, func() error { return ReturnAfter(2*Tick, nil)(f) })
 			})
 			t.Errorf("the inner scope returned %v", err)
 			return nil
 		})
-		testkit.Is(t, err, brew.ErrCanceled, errWhy)
+		testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
 	})
 }

@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/inbox"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -32,7 +33,7 @@ var parks = map[string]func(*brew.Fiber){
 	"Group.Next":      func(f *brew.Fiber) { endlessGroup(f).Next(f) },
 	"Group.NextEvent": func(f *brew.Fiber) { endlessGroup(f).NextEvent().Sync(f) },
 	"Group.WaitAll":   func(f *brew.Fiber) { _, _ = endlessGroup(f).WaitAll(f) },
-	"Race":            func(f *brew.Fiber) { _, _ = brew.Race(f, valued(testkit.Forever), valued(testkit.Forever)) },
+	"Race":            func(f *brew.Fiber) { _, _ = brew.Race(f, Valued(testkit.Forever), Valued(testkit.Forever)) },
 	"Map": func(f *brew.Fiber) {
 		_, _ = brew.Map(f, 2, make([]int, 3), func(f *brew.Fiber, _ int) (int, error) { return 0, testkit.Forever(f) })
 	},
@@ -75,14 +76,14 @@ var parks = map[string]func(*brew.Fiber){
 
 func endlessGroup(f *brew.Fiber) *brew.Group[int] {
 	group := brew.NewGroup[int](f)
-	group.Go(valued(testkit.Forever))
+	group.Go(Valued(testkit.Forever))
 	return group
 }
 
 func TestCancelEndsEveryKindOfPark(t *testing.T) {
 	for name, park := range parks {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				var trace testkit.Trace
 				body := func(f *brew.Fiber) error {
 					f.Defer(trace.Step("Defer"))
@@ -91,21 +92,21 @@ func TestCancelEndsEveryKindOfPark(t *testing.T) {
 					trace.Add("returned")
 					return nil
 				}
-				elapsed := stopwatch()
-				for _, delay := range []time.Duration{0, tick} { // before the park, and during it
+				elapsed := Stopwatch()
+				for _, delay := range []time.Duration{0, Tick} { // before the park, and during it
 					child := f.Go(body, placed)
 					f.Sleep(delay)
-					child.Canceler()(errWhy)
+					child.Canceler()(ErrWhy)
 					_, err := child.Join(f)
-					testkit.Is(t, err, brew.ErrCanceled, errWhy)
+					testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
 					trace.Want(t, "defer", "Defer")
 
 					testkit.Equal(t, f.Timeout(delay, func() error { return body(f) }), context.DeadlineExceeded)
 					trace.Want(t, "defer", "Defer")
 				}
-				testkit.Equal(t, elapsed(), 2*tick)
+				testkit.Equal(t, elapsed(), 2*Tick)
 				f.Sleep(2 * time.Hour) // nothing is left to wake the fiber early
-				testkit.Equal(t, elapsed(), 2*tick+2*time.Hour)
+				testkit.Equal(t, elapsed(), 2*Tick+2*time.Hour)
 			})
 		})
 	}
@@ -117,28 +118,28 @@ func TestYieldSeesACancelThatComesBeforeOrDuringIt(t *testing.T) {
 		yielder := func(f *brew.Fiber) error {
 			trace.Add("before")
 			f.Yield()
-			return noting(&trace, "after")(f)
+			return Noting(&trace, "after")(f)
 		}
 		during := f.Go(yielder)
 		f.Yield()
 		during.Cancel()
 		_, err := during.Join(f)
 		testkit.Is(t, err, brew.ErrCanceled)
-		testkit.Is(t, withCancelPending(f, func() error { return yielder(f) }), brew.ErrCanceled)
+		testkit.Is(t, WithCancelPending(f, func() error { return yielder(f) }), brew.ErrCanceled)
 		trace.Want(t, "before", "before")
 	})
 }
 
 func TestChildCanceledBeforeItStartsRunsToItsFirstRealPark(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
 		parker := f.Go(func(f *brew.Fiber) error {
 			f.Sleep(0)
 			trace.Add(brew.Always("ready operation").Sync(f))
-			return traced(&trace, "park", tick)(f)
+			return Traced(&trace, "park", Tick)(f)
 		}, placed)
 		parker.Cancel()
-		finisher := brew.Start(f, resultAfter(0, 7, nil), placed)
+		finisher := brew.Start(f, ResultAfter(0, 7, nil), placed)
 		finisher.Cancel()
 
 		_, err := parker.Join(f)
@@ -151,27 +152,27 @@ func TestChildCanceledBeforeItStartsRunsToItsFirstRealPark(t *testing.T) {
 }
 
 func TestCancelingTwiceOrAfterTheEndDoesNothing(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		for _, delay := range []time.Duration{0, tick} {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		for _, delay := range []time.Duration{0, Tick} {
 			child := f.Go(func(f *brew.Fiber) error {
-				f.Defer(func() { f.Sleep(tick) })
+				f.Defer(func() { f.Sleep(Tick) })
 				return testkit.Forever(f)
 			}, placed)
 			cancel := child.Canceler()
 			f.Sleep(delay)
-			cancel(errWhy)
-			cancel(errA)
+			cancel(ErrWhy)
+			cancel(ErrA)
 			child.Cancel()
 			_, err := child.Join(f)
-			testkit.Is(t, err, errWhy)
-			testkit.IsNot(t, err, errA)
+			testkit.Is(t, err, ErrWhy)
+			testkit.IsNot(t, err, ErrA)
 		}
 
-		ended := brew.Start(f, resultAfter(0, 7, nil), placed)
+		ended := brew.Start(f, ResultAfter(0, 7, nil), placed)
 		testkit.Settle(f)
 		ended.Cancel()
-		ended.Canceler()(errWhy)
-		f.Go(returnAfter(tick, nil), placed) // may be given the same stack
+		ended.Canceler()(ErrWhy)
+		f.Go(ReturnAfter(Tick, nil), placed) // may be given the same stack
 		v, err := ended.Join(f)
 		testkit.Equal(t, v, 7)
 		testkit.NoError(t, err)
@@ -179,10 +180,10 @@ func TestCancelingTwiceOrAfterTheEndDoesNothing(t *testing.T) {
 }
 
 func TestCancelUnwindsOnlyToItsScope(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
-		f.Brew(traced(&trace, "outside", 2*tick), placed)
-		err := canceledAfter(f, tick, func() error {
+		f.Brew(Traced(&trace, "outside", 2*Tick), placed)
+		err := CanceledAfter(f, Tick, func() error {
 			defer trace.Add("outer defer")
 			f.Defer(trace.Step("outer Defer"))
 			_ = f.Contained(func() error {
@@ -193,8 +194,8 @@ func TestCancelUnwindsOnlyToItsScope(t *testing.T) {
 			trace.Add("Contained returned")
 			return nil
 		})
-		testkit.Is(t, err, brew.ErrCanceled, context.Canceled, errWhy)
-		f.Sleep(2 * tick)
+		testkit.Is(t, err, brew.ErrCanceled, context.Canceled, ErrWhy)
+		f.Sleep(2 * Tick)
 		trace.Want(t, "inner defer", "inner Defer", "outer defer", "outer Defer", "outside done")
 	})
 }
@@ -202,12 +203,12 @@ func TestCancelUnwindsOnlyToItsScope(t *testing.T) {
 func TestChildrenOfEveryScopeBeingLeftAreCanceledBeforeTheUnwind(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
-		_ = canceledAfter(f, tick, func() error {
-			f.Brew(traced(&trace, "outer", time.Hour))
+		_ = CanceledAfter(f, Tick, func() error {
+			f.Brew(Traced(&trace, "outer", time.Hour))
 			return f.Scope(func() error {
-				f.Brew(traced(&trace, "inner", time.Hour))
+				f.Brew(Traced(&trace, "inner", time.Hour))
 				defer trace.Add("defer")
-				defer f.Sleep(tick)
+				defer f.Sleep(Tick)
 				return testkit.Forever(f)
 			})
 		})
@@ -222,16 +223,16 @@ func TestOutermostCanceledScopeIsTheOneUnwoundTo(t *testing.T) {
 				cancelOuter := f.Canceler()
 				_ = f.Scope(func() error {
 					if outerFirst {
-						cancelOuter(errWhy)
+						cancelOuter(ErrWhy)
 					}
-					f.Canceler()(errA)
-					cancelOuter(errWhy)
+					f.Canceler()(ErrA)
+					cancelOuter(ErrWhy)
 					return testkit.Forever(f)
 				})
 				t.Error("the inner scope returned")
 				return nil
 			})
-			testkit.Is(t, err, brew.ErrCanceled, errWhy)
+			testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
 		}
 	})
 }
@@ -239,7 +240,7 @@ func TestOutermostCanceledScopeIsTheOneUnwoundTo(t *testing.T) {
 func TestUnwindIsAPanicWhoseValueMatchesErrCanceled(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
-		_ = canceledAfter(f, tick, func() error {
+		_ = CanceledAfter(f, Tick, func() error {
 			defer func() {
 				if v := recover(); v != nil {
 					err, _ := v.(error)
@@ -256,19 +257,19 @@ func TestUnwindIsAPanicWhoseValueMatchesErrCanceled(t *testing.T) {
 }
 
 func TestRecoveringDoesNotEndACancel(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		child := f.Go(func(f *brew.Fiber) error {
 			_ = testkit.Panics(t, brew.ErrCanceled, func() { f.Sleep(time.Hour) })
 			_ = testkit.Panics(t, brew.ErrCanceled, f.Yield)
 			_ = testkit.Panics(t, brew.ErrCanceled, func() { _ = f.Scope(func() error { return testkit.Forever(f) }) })
 			return nil
 		}, placed)
-		f.Sleep(tick)
+		f.Sleep(Tick)
 		child.Cancel()
 		_, err := child.Join(f)
 		testkit.Is(t, err, brew.ErrCanceled)
 
-		testkit.Equal(t, f.Timeout(tick, func() error {
+		testkit.Equal(t, f.Timeout(Tick, func() error {
 			_ = f.Scope(func() error {
 				testkit.Recovered(func() { _ = testkit.Forever(f) })
 				return nil
@@ -282,47 +283,47 @@ func TestRecoveringDoesNotEndACancel(t *testing.T) {
 func TestErrorReturnedAfterARecoveredCancelIsLogged(t *testing.T) {
 	testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
 		recoverInto := func(convert func(error) error) error {
-			return canceledAfter(f, tick, func() error {
+			return CanceledAfter(f, Tick, func() error {
 				unwind, _ := testkit.Recovered(func() { _ = testkit.Forever(f) }).(error)
 				return convert(unwind)
 			})
 		}
-		err := recoverInto(func(error) error { return errA })
-		testkit.Is(t, err, brew.ErrCanceled, errWhy)
-		testkit.IsNot(t, err, errA)
+		err := recoverInto(func(error) error { return ErrA })
+		testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
+		testkit.IsNot(t, err, ErrA)
 		log.Want(t, "failure A")
 
 		err = recoverInto(func(unwind error) error { return fmt.Errorf("recovered: %w", unwind) })
-		testkit.Is(t, err, brew.ErrCanceled, errWhy)
+		testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
 		log.Want(t)
 	})
 }
 
 func TestFiberThatKeepsRecoveringIsEnded(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
 		recoveries := 0
 		child := brew.Start(f, func(f *brew.Fiber) (int, error) {
 			f.Defer(trace.Step("outer cleanup"))
 			return 0, f.Contained(func() error {
 				f.Defer(func() {
-					f.Sleep(tick)
+					f.Sleep(Tick)
 					trace.Add("inner cleanup")
 				})
-				f.Brew(traced(&trace, "child", time.Hour))
+				f.Brew(Traced(&trace, "child", time.Hour))
 				for {
 					testkit.Recovered(func() { f.Sleep(time.Hour) })
 					recoveries++
 				}
 			})
 		}, placed)
-		f.Brew(traced(&trace, "sibling", 3*tick))
-		f.Sleep(tick)
+		f.Brew(Traced(&trace, "sibling", 3*Tick))
+		f.Sleep(Tick)
 		child.Cancel()
 		_, err := child.Join(f)
 		testkit.Is(t, err, brew.ErrMisuse)
 		testkit.Equal(t, recoveries, 100)
-		f.Sleep(2 * tick)
+		f.Sleep(2 * Tick)
 		trace.Want(t, "child canceled", "inner cleanup", "outer cleanup", "sibling done")
 	})
 }
@@ -340,7 +341,7 @@ func TestRootThatKeepsRecoveringFailsTheRun(t *testing.T) {
 func TestRecoveriesFromSeparateCancelsDoNotAddUp(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		for range 300 {
-			testkit.Equal(t, f.Timeout(tick, func() error {
+			testkit.Equal(t, f.Timeout(Tick, func() error {
 				testkit.Recovered(func() { _ = testkit.Forever(f) })
 				return nil
 			}), context.DeadlineExceeded)
@@ -349,7 +350,7 @@ func TestRecoveriesFromSeparateCancelsDoNotAddUp(t *testing.T) {
 }
 
 func TestCommittedOperationWinsOverALaterCancel(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		ch := brew.NewChan[int](0)
 		got := 0
 		child := f.Go(func(f *brew.Fiber) error {
@@ -370,9 +371,9 @@ func TestCompletedJoinWinsOverALaterCancel(t *testing.T) {
 		got := 0
 		err := f.Scope(func() error {
 			cancel := f.Canceler()
-			child := brew.Start(f, resultAfter(0, 7, nil))
+			child := brew.Start(f, ResultAfter(0, 7, nil))
 			f.Brew(func(*brew.Fiber) error { // runs between the child's end and the Join's return
-				cancel(errWhy)
+				cancel(ErrWhy)
 				return nil
 			})
 			got, _ = child.Join(f)

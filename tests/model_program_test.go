@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	. "github.com/brew/brew/internal/fixture"
 )
 
 // A modelOp is a statement of a random program.
@@ -96,7 +98,7 @@ func (g modelGrammar) step(t *rapid.T) modelStep {
 	ops := g.ops()
 	step := modelStep{
 		op:      ops[modelUniform(t, len(ops))],
-		delay:   time.Duration(rapid.IntRange(0, 4).Draw(t, "ticks")) * tick,
+		delay:   time.Duration(rapid.IntRange(0, 4).Draw(t, "ticks")) * Tick,
 		variant: modelUniform(t, 12),
 		thread:  rare.Draw(t, "thread"),
 		daemon:  rare.Draw(t, "daemon"),

@@ -1,19 +1,20 @@
-package brew_test
+package tests
 
 import (
 	"maps"
 	"testing"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
 func TestDaemonIsCanceledOnlyWhenTheWalkReachesIt(t *testing.T) {
-	exits := maps.Clone(abruptExits)
-	exits["nil"] = returnAfter(0, nil)
+	exits := maps.Clone(AbruptExits)
+	exits["nil"] = ReturnAfter(0, nil)
 	for name, leave := range exits {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				var trace testkit.Trace
 				service := brew.NewChan[string](0)
 				err := f.Contained(func() error {
@@ -27,11 +28,11 @@ func TestDaemonIsCanceledOnlyWhenTheWalkReachesIt(t *testing.T) {
 					}, brew.Daemon(), placed)
 					f.Defer(func() {
 						service.Send(f, "served the cleanup")
-						f.Sleep(tick)
+						f.Sleep(Tick)
 					})
 					f.Brew(func(f *brew.Fiber) error {
 						f.Defer(func() {
-							f.Sleep(tick)
+							f.Sleep(Tick)
 							service.Send(f, "served the child")
 						})
 						return nil
@@ -46,22 +47,22 @@ func TestDaemonIsCanceledOnlyWhenTheWalkReachesIt(t *testing.T) {
 }
 
 func TestWaitingForADaemonNeverChangesTheResult(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		slowToStop := func(f *brew.Fiber) error {
-			f.Defer(func() { f.Sleep(2 * tick) })
+			f.Defer(func() { f.Sleep(2 * Tick) })
 			return testkit.Forever(f)
 		}
-		for _, result := range []error{nil, errA} {
-			elapsed := stopwatch()
-			testkit.Equal(t, f.Timeout(tick, func() error {
+		for _, result := range []error{nil, ErrA} {
+			elapsed := Stopwatch()
+			testkit.Equal(t, f.Timeout(Tick, func() error {
 				f.Brew(slowToStop, brew.Daemon(), placed)
 				return result
 			}), result)
-			testkit.Equal(t, elapsed(), 2*tick)
+			testkit.Equal(t, elapsed(), 2*Tick)
 
-			testkit.Equal(t, canceledAfter(f, tick, func() error {
+			testkit.Equal(t, CanceledAfter(f, Tick, func() error {
 				return f.Scope(func() error {
-					brew.NewGroup[int](f).Go(valued(slowToStop), brew.Daemon(), placed)
+					brew.NewGroup[int](f).Go(Valued(slowToStop), brew.Daemon(), placed)
 					return result
 				})
 			}), result)
@@ -70,15 +71,15 @@ func TestWaitingForADaemonNeverChangesTheResult(t *testing.T) {
 }
 
 func TestDaemonThatFailsIsNotSilent(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		testkit.Equal(t, f.Scope(func() error {
-			f.Go(returnAfter(tick, errA), brew.Daemon(), placed)
+			f.Go(ReturnAfter(Tick, ErrA), brew.Daemon(), placed)
 			return testkit.Forever(f)
-		}), errA)
+		}), ErrA)
 		testkit.Equal(t, f.Scope(func() error {
-			f.Brew(returnAfter(tick, errB), brew.Daemon(), placed)
-			return returnAfter(2*tick, nil)(f)
-		}), errB)
+			f.Brew(ReturnAfter(Tick, ErrB), brew.Daemon(), placed)
+			return ReturnAfter(2*Tick, nil)(f)
+		}), ErrB)
 		log.Want(t, "failure B")
 	})
 }

@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -47,17 +48,17 @@ var shelters = map[string]func(f *brew.Fiber, fn func()){
 func TestShelteredParkIsNotInterruptedAndTheCancelStaysPending(t *testing.T) {
 	for name, shelter := range shelters {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				var trace testkit.Trace
-				err := canceledAfter(f, tick, func() error {
+				err := CanceledAfter(f, Tick, func() error {
 					shelter(f, func() {
-						f.Sleep(2 * tick)
+						f.Sleep(2 * Tick)
 						f.Yield()
-						for range 2 * readyBudget {
+						for range 2 * ReadyBudget {
 							f.Sleep(0)
 						}
 						testkit.NoError(t, f.Scope(func() error {
-							f.Brew(traced(&trace, "child", tick), placed)
+							f.Brew(Traced(&trace, "child", Tick), placed)
 							return nil
 						}))
 						testkit.NoError(t, f.Blocking(func(context.Context) error { return nil }))
@@ -65,7 +66,7 @@ func TestShelteredParkIsNotInterruptedAndTheCancelStaysPending(t *testing.T) {
 					})
 					return testkit.Forever(f)
 				})
-				testkit.Is(t, err, brew.ErrCanceled, errWhy)
+				testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
 				trace.Want(t, "child done", "finished")
 			})
 		})
@@ -77,20 +78,20 @@ func TestTimeoutWorksInAShelter(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 				finished := false
-				err := canceledAfter(f, tick, func() error {
+				err := CanceledAfter(f, Tick, func() error {
 					shelter(f, func() {
 						for range 2 { // the outer cancel comes during the first, or before both
-							elapsed := stopwatch()
-							testkit.Equal(t, f.Timeout(2*tick, func() error {
+							elapsed := Stopwatch()
+							testkit.Equal(t, f.Timeout(2*Tick, func() error {
 								return f.Scope(func() error { return testkit.Forever(f) })
 							}), context.DeadlineExceeded)
-							testkit.Equal(t, elapsed(), 2*tick)
+							testkit.Equal(t, elapsed(), 2*Tick)
 						}
 						finished = true
 					})
 					return testkit.Forever(f)
 				})
-				testkit.Is(t, err, brew.ErrCanceled, errWhy)
+				testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
 				testkit.Equal(t, finished, true)
 			})
 		})
@@ -105,11 +106,11 @@ func TestShelteredBlockingReturnsItsResult(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-				result := errA
-				_ = canceledAfter(f, tick, func() error {
+				result := ErrA
+				_ = CanceledAfter(f, Tick, func() error {
 					shelter(f, func() {
 						result = f.Blocking(func(ctx context.Context) error {
-							time.Sleep(2 * tick)
+							time.Sleep(2 * Tick)
 							return ctx.Err()
 						})
 					})
@@ -149,17 +150,17 @@ func TestShelteredWaiterKeepsItsPlaceInLine(t *testing.T) {
 
 func TestGoDeferOnAnOrdinaryReturnCanBeInterrupted(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		elapsed := stopwatch()
-		testkit.Is(t, canceledAfter(f, tick, func() error {
+		elapsed := Stopwatch()
+		testkit.Is(t, CanceledAfter(f, Tick, func() error {
 			defer f.Sleep(time.Hour)
 			return nil
 		}), brew.ErrCanceled)
-		testkit.Equal(t, elapsed(), tick)
+		testkit.Equal(t, elapsed(), Tick)
 	})
 }
 
 func TestCancelerOfAShieldCancelsIt(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		testkit.Is(t, f.Shield(func() error { return abruptExits["cancel"](f) }), brew.ErrCanceled, errWhy)
+		testkit.Is(t, f.Shield(func() error { return AbruptExits["cancel"](f) }), brew.ErrCanceled, ErrWhy)
 	})
 }

@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 // The user's own code misbehaves where the scheduler calls it, or a cancel comes
 // at the worst instant.
@@ -16,6 +16,7 @@ import (
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/inbox"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -149,7 +150,7 @@ func TestDroppedFailureIsLoggedThoughItsSentinelHasBeen(t *testing.T) {
 func TestGoFailureIsLoggedWhileTheExitWaitsForADaemon(t *testing.T) {
 	testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
 		testkit.Is(t, f.Scope(func() error {
-			f.Go(returnAfter(time.Second, io.EOF))
+			f.Go(ReturnAfter(time.Second, io.EOF))
 			f.Brew(func(f *brew.Fiber) error {
 				f.Defer(func() {
 					f.Sleep(time.Hour)
@@ -167,7 +168,7 @@ func TestSiblingsThatRepeatTheCauseAreNoFurtherFailures(t *testing.T) {
 		testkit.Equal(t, io.EOF, f.Scope(func() error {
 			for range 3 {
 				f.Go(func(f *brew.Fiber) error {
-					_ = f.Shield(func() error { return returnAfter(time.Second, nil)(f) })
+					_ = f.Shield(func() error { return ReturnAfter(time.Second, nil)(f) })
 					return context.Cause(f.Context())
 				})
 			}

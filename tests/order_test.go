@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 // Who goes first when several things become ready in one turn.
 

@@ -1,51 +1,31 @@
-package brew_test
+package tests
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
-// A position is a line of source code.
-type position struct {
-	file string
-	line int
-}
-
-// nextLine returns the position of the line after the call.
-func nextLine() position {
-	_, file, line, _ := runtime.Caller(1)
-	return position{file, line + 1}
-}
-
-func (want position) check(t *testing.T, p *brew.PanicError) {
-	t.Helper()
-	testkit.Equal(t, position{p.File, p.Line}, want)
-	if at := fmt.Sprintf("%s:%d", want.file, want.line); !strings.Contains(string(p.Stack), at) || !strings.Contains(p.Error(), at) {
-		t.Errorf("%s is missing from the text or the stack:\n%v\n%s", at, p, p.Stack)
-	}
-}
-
 func TestPanicUnwindsOnlyItsOwnFiber(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		var trace testkit.Trace
-		f.Brew(traced(&trace, "sibling", 2*tick), placed)
+		f.Brew(Traced(&trace, "sibling", 2*Tick), placed)
 		_, err := brew.Start(f, func(f *brew.Fiber) (int, error) {
 			f.Defer(trace.Step("Defer"))
 			defer trace.Add("defer")
-			return 0, panicAfter(tick, "boom")(f)
+			return 0, PanicAfter(Tick, "boom")(f)
 		}, placed).Join(f)
 		testkit.IsPanic(t, err, "boom")
-		f.Sleep(2 * tick)
+		f.Sleep(2 * Tick)
 		trace.Want(t, "defer", "Defer", "sibling done")
 	})
 }
@@ -53,72 +33,72 @@ func TestPanicUnwindsOnlyItsOwnFiber(t *testing.T) {
 func TestPanicErrorNamesTheStatementThatPanicked(t *testing.T) {
 	var (
 		nilMap     map[int]int
-		nilPointer *position
+		nilPointer *Position
 		nothing    any
 		zero       int
-		site       position
+		site       Position
 	)
 	statements := map[string]func(*brew.Fiber){
 		"panic": func(*brew.Fiber) {
-			site = nextLine()
+			site = NextLine()
 			panic("boom")
 		},
 		"nil panic": func(*brew.Fiber) {
-			site = nextLine()
+			site = NextLine()
 			panic(nothing)
 		},
 		"nil map": func(*brew.Fiber) {
-			site = nextLine()
+			site = NextLine()
 			nilMap[0] = 1
 		},
 		"nil pointer": func(*brew.Fiber) {
-			site = nextLine()
-			nilPointer.line = 1
+			site = NextLine()
+			nilPointer.Line = 1
 		},
 		"index": func(*brew.Fiber) {
-			site = nextLine()
+			site = NextLine()
 			_ = []int{}[zero]
 		},
 		"division": func(*brew.Fiber) {
-			site = nextLine()
+			site = NextLine()
 			_ = 1 / zero
 		},
 		"assertion": func(*brew.Fiber) {
-			site = nextLine()
+			site = NextLine()
 			_ = nothing.(int)
 		},
 		"misuse": func(f *brew.Fiber) {
-			site = nextLine()
+			site = NextLine()
 			f.Defer(nil)
 		},
 		"uncomparable value": func(*brew.Fiber) {
-			site = nextLine()
+			site = NextLine()
 			panic([]int{1})
 		},
 		"NaN": func(*brew.Fiber) {
-			site = nextLine()
+			site = NextLine()
 			panic(math.NaN())
 		},
 	}
 	for name, statement := range statements {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				body := func(f *brew.Fiber) error {
-					f.Sleep(tick) // so that the Join is waiting
+					f.Sleep(Tick) // so that the Join is waiting
 					return f.Scope(func() error {
-						return f.Timeout(tick, func() error {
-							brew.NewMutex(0).With(f, func(*int) { atDepth(100, func() { statement(f) }) })
+						return f.Timeout(Tick, func() error {
+							brew.NewMutex(0).With(f, func(*int) { AtDepth(100, func() { statement(f) }) })
 							return nil
 						})
 					})
 				}
-				_, joined := brew.Start(f, valued(body), placed).Join(f)
+				_, joined := brew.Start(f, Valued(body), placed).Join(f)
 				for _, err := range []error{joined, f.Contained(func() error { return body(f) })} {
 					p, ok := errors.AsType[*brew.PanicError](err)
 					if !ok {
 						t.Fatalf("got %v, want a panic", err)
 					}
-					site.check(t, p)
+					site.Check(t, p)
 				}
 			})
 		})
@@ -127,16 +107,16 @@ func TestPanicErrorNamesTheStatementThatPanicked(t *testing.T) {
 
 func TestPanicErrorUnwrapsToAValueThatIsAnError(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		testkit.Is(t, f.Contained(func() error { panic(errA) }), errA)
+		testkit.Is(t, f.Contained(func() error { panic(ErrA) }), ErrA)
 		testkit.NoError(t, errors.Unwrap(f.Contained(func() error { panic("boom") })))
 	})
 }
 
 func TestPanicWithACancelErrorIsStillAPanic(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		err := f.Contained(func() error {
 			f.Go(func(f *brew.Fiber) error {
-				return f.Shield(func() error { return panicAfter(tick, brew.ErrCanceled)(f) })
+				return f.Shield(func() error { return PanicAfter(Tick, brew.ErrCanceled)(f) })
 			}, placed).Cancel()
 			return nil
 		})
@@ -145,11 +125,11 @@ func TestPanicWithACancelErrorIsStillAPanic(t *testing.T) {
 }
 
 func TestCanceledChildThatReturnsAContainedPanicIsNotSilent(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		err := f.Scope(func() error {
 			f.Go(func(f *brew.Fiber) error {
 				return f.Shield(func() error {
-					return f.Contained(func() error { return panicAfter(tick, context.Canceled)(f) })
+					return f.Contained(func() error { return PanicAfter(Tick, context.Canceled)(f) })
 				})
 			}, placed).Cancel()
 			return nil
@@ -167,30 +147,30 @@ func TestRecoverSeesTheOriginalValueThroughScopes(t *testing.T) {
 		})
 		testkit.Equal(t, raised, "boom")
 
-		var site position
+		var site Position
 		err := f.Contained(func() error {
-			site = nextLine()
+			site = NextLine()
 			panic("boom") // the same value, but another panic
 		})
-		site.check(t, testkit.PanicOf(t, err, "boom"))
+		site.Check(t, testkit.PanicOf(t, err, "boom"))
 	})
 }
 
 func TestRunPanicsWithThePanicOfTheRoot(t *testing.T) {
 	var log testkit.Log
-	var site position
-	panicked, _ := runAlone(&log, func(*brew.Fiber) error {
-		site = nextLine()
+	var site Position
+	panicked, _ := RunAlone(&log, func(*brew.Fiber) error {
+		site = NextLine()
 		panic("boom")
 	})
-	site.check(t, testkit.PanicOf(t, panicked, "boom"))
+	site.Check(t, testkit.PanicOf(t, panicked, "boom"))
 	log.Want(t)
 }
 
 func TestContainedReturnsAPanicWithNoNewFiber(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
-		f.Brew(noting(&trace, "sibling"))
+		f.Brew(Noting(&trace, "sibling"))
 		v, err := brew.Contained(f, func() (int, error) {
 			f.Defer(trace.Step("cleanup"))
 			panic("boom")
@@ -199,18 +179,18 @@ func TestContainedReturnsAPanicWithNoNewFiber(t *testing.T) {
 		testkit.IsPanic(t, err, "boom")
 		trace.Want(t, "cleanup")
 
-		v, err = brew.Contained(f, func() (int, error) { return 7, errA })
+		v, err = brew.Contained(f, func() (int, error) { return 7, ErrA })
 		testkit.Equal(t, v, 7)
-		testkit.Equal(t, err, errA)
+		testkit.Equal(t, err, ErrA)
 	})
 }
 
 func TestInnermostContainedAnswers(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		testkit.NoError(t, f.Contained(func() error {
 			testkit.IsPanic(t, f.Contained(func() error { panic("own") }), "own")
 			testkit.IsPanic(t, f.Contained(func() error {
-				f.Brew(panicAfter(tick, "escalated"), placed)
+				f.Brew(PanicAfter(Tick, "escalated"), placed)
 				return nil
 			}), "escalated")
 			return nil
@@ -219,11 +199,11 @@ func TestInnermostContainedAnswers(t *testing.T) {
 }
 
 func TestContainedLogsAPanicWhileACancelIsPassing(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		sources := []func(){
 			func() {
 				f.Brew(func(f *brew.Fiber) error {
-					return f.Shield(func() error { return panicAfter(2*tick, "boom")(f) })
+					return f.Shield(func() error { return PanicAfter(2*Tick, "boom")(f) })
 				}, placed)
 				_ = testkit.Forever(f)
 			},
@@ -233,7 +213,7 @@ func TestContainedLogsAPanicWhileACancelIsPassing(t *testing.T) {
 			},
 		}
 		for _, explode := range sources {
-			err := canceledAfter(f, tick, func() error {
+			err := CanceledAfter(f, Tick, func() error {
 				_ = f.Contained(func() error {
 					explode()
 					return nil
@@ -241,27 +221,27 @@ func TestContainedLogsAPanicWhileACancelIsPassing(t *testing.T) {
 				t.Error("Contained stopped the cancel")
 				return nil
 			})
-			testkit.Is(t, err, brew.ErrCanceled, errWhy)
+			testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
 			log.Want(t, "boom")
 		}
 	})
 }
 
 func TestContainedHandsOnAnErrorWhileACancelIsPassing(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		testkit.Equal(t, canceledAfter(f, tick, func() error {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		testkit.Equal(t, CanceledAfter(f, Tick, func() error {
 			return f.Contained(func() error {
-				f.Brew(stubborn(2*tick, errA), placed)
+				f.Brew(Stubborn(2*Tick, ErrA), placed)
 				return testkit.Forever(f)
 			})
-		}), errA)
+		}), ErrA)
 	})
 }
 
 func TestCleanupThatPanicsWhileUnwindingIsFatal(t *testing.T) {
 	firsts := map[string]func(*brew.Fiber) error{
-		"first panic":  panicAfter(tick, "first panic"),
-		errWhy.Error(): abruptExits["cancel"],
+		"first panic":  PanicAfter(Tick, "first panic"),
+		ErrWhy.Error(): AbruptExits["cancel"],
 	}
 	for first, leave := range firsts {
 		t.Run(first, func(t *testing.T) {
@@ -269,10 +249,10 @@ func TestCleanupThatPanicsWhileUnwindingIsFatal(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					var log testkit.Log
 					var trace testkit.Trace
-					panicked, _ := runAlone(&log, func(f *brew.Fiber) error {
-						f.Brew(traced(&trace, "bystander", time.Hour), placed)
+					panicked, _ := RunAlone(&log, func(f *brew.Fiber) error {
+						f.Brew(Traced(&trace, "bystander", time.Hour), placed)
 						brew.Start(f, func(f *brew.Fiber) (int, error) {
-							f.Defer(func() { f.Sleep(tick) })
+							f.Defer(func() { f.Sleep(Tick) })
 							_ = f.Contained(func() error {
 								return f.Contained(func() error {
 									f.Defer(func() { panic("second panic") })
@@ -299,8 +279,8 @@ func TestCleanupThatPanicsWhileUnwindingIsFatal(t *testing.T) {
 func TestDoublePanicLosesNoOtherFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log testkit.Log
-		panicked, _ := runAlone(&log, func(f *brew.Fiber) error {
-			brew.Start(f, resultAfter(0, 0, errA))
+		panicked, _ := RunAlone(&log, func(f *brew.Fiber) error {
+			brew.Start(f, ResultAfter(0, 0, ErrA))
 			f.Yield()
 			f.Defer(func() { panic("second") })
 			panic("first")
@@ -312,19 +292,19 @@ func TestDoublePanicLosesNoOtherFailure(t *testing.T) {
 
 func TestCleanupThatPanicsOnANormalOrErrorExitIsAnOrdinaryPanic(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		for _, result := range []error{nil, errA} {
+		for _, result := range []error{nil, ErrA} {
 			var trace testkit.Trace
-			var site position
+			var site Position
 			err := f.Contained(func() error {
 				f.Defer(trace.Step("older"))
 				f.Defer(func() {
-					site = nextLine()
+					site = NextLine()
 					panic("boom")
 				})
 				return result
 			})
 			p := testkit.PanicOf(t, err, "boom")
-			site.check(t, p)
+			site.Check(t, p)
 			testkit.Is(t, errors.Join(p.Suppressed...), result)
 			trace.Want(t, "older")
 		}
@@ -344,15 +324,15 @@ func TestPanicThatACleanupContainsIsNotFatal(t *testing.T) {
 func TestPanicInAGoDeferReplacesAnEarlierOne(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		for _, second := range []string{"second", "first"} {
-			var site position
+			var site Position
 			err := f.Contained(func() error {
 				defer func() {
-					site = nextLine()
+					site = NextLine()
 					panic(second)
 				}()
 				return f.Scope(func() error { panic("first") })
 			})
-			site.check(t, testkit.PanicOf(t, err, second))
+			site.Check(t, testkit.PanicOf(t, err, second))
 		}
 	})
 }
@@ -361,20 +341,20 @@ func TestCancelDoesNotEraseAPanicUnderAParkingDefer(t *testing.T) {
 	// The panic begins far below the defer, or the defer parks far below itself.
 	for _, frames := range [][2]int{{0, 0}, {500, 0}, {0, 500}} {
 		t.Run(fmt.Sprint(frames), func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				var trace testkit.Trace
 				child := brew.Start(f, func(f *brew.Fiber) (int, error) {
-					defer atDepth(frames[1], func() {
-						f.Sleep(2 * tick) // the cancel comes here
-						f.Sleep(tick)
+					defer AtDepth(frames[1], func() {
+						f.Sleep(2 * Tick) // the cancel comes here
+						f.Sleep(Tick)
 						f.Yield()
-						testkit.NoError(t, f.Scope(func() error { return returnAfter(tick, nil)(f) }))
+						testkit.NoError(t, f.Scope(func() error { return ReturnAfter(Tick, nil)(f) }))
 						trace.Add("slept")
 					})
-					atDepth(frames[0], func() { panic("boom") })
+					AtDepth(frames[0], func() { panic("boom") })
 					return 0, nil
 				}, placed)
-				f.Sleep(tick)
+				f.Sleep(Tick)
 				child.Cancel()
 				_, err := child.Join(f)
 				testkit.IsPanic(t, err, "boom")
@@ -385,14 +365,14 @@ func TestCancelDoesNotEraseAPanicUnderAParkingDefer(t *testing.T) {
 }
 
 func TestEscalatedPanicKeepsItsPositionThroughAMutex(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		var site position
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		var site Position
 		mu := brew.NewMutex(0)
 		err := f.Contained(func() error {
 			mu.With(f, func(*int) {
 				_ = f.Scope(func() error {
 					f.Go(func(*brew.Fiber) error {
-						site = nextLine()
+						site = NextLine()
 						panic("boom")
 					}, placed)
 					return nil
@@ -400,7 +380,7 @@ func TestEscalatedPanicKeepsItsPositionThroughAMutex(t *testing.T) {
 			})
 			return nil
 		})
-		site.check(t, testkit.PanicOf(t, err, "boom"))
+		site.Check(t, testkit.PanicOf(t, err, "boom"))
 		testkit.Is(t, f.Contained(func() error {
 			mu.With(f, func(*int) {})
 			return nil

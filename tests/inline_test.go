@@ -1,6 +1,6 @@
 //go:build amd64 && !race
 
-package brew_test
+package tests
 
 import (
 	"os/exec"

@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -29,7 +30,7 @@ func (w *modelWorld) cancelRecent(n int) {
 	cancels := w.cancels
 	w.mu.Unlock()
 	if len(cancels) > 0 {
-		cancels[len(cancels)-1-n%len(cancels)](errWhy)
+		cancels[len(cancels)-1-n%len(cancels)](ErrWhy)
 	}
 }
 
@@ -142,7 +143,7 @@ func (m modelFrame) do(step modelStep) error {
 }
 
 func (m modelFrame) sleep(d time.Duration) {
-	elapsed := stopwatch()
+	elapsed := Stopwatch()
 	m.f.Sleep(d)
 	if elapsed() != d {
 		m.complain("a sleep of %v took %v", d, elapsed())
@@ -226,7 +227,7 @@ func (m modelFrame) start(step modelStep) error {
 	body := m.body(e, step, step.blocks[0])
 	switch step.op {
 	case modelStart:
-		return modelUse(m, step, e, brew.Start(m.f, valued(body), step.options()...))
+		return modelUse(m, step, e, brew.Start(m.f, Valued(body), step.options()...))
 	case modelGo:
 		return modelUse(m, step, e, m.f.Go(body, step.options()...))
 	default:
@@ -277,7 +278,7 @@ func (m modelFrame) spawn(step modelStep) {
 func (m modelFrame) members(e *modelEntry, step modelStep) (bodies []func(*brew.Fiber) (int, error)) {
 	for _, block := range step.blocks {
 		member := m.add(e, &modelEntry{op: step.op})
-		bodies = append(bodies, valued(m.body(member, step, block)))
+		bodies = append(bodies, Valued(m.body(member, step, block)))
 	}
 	return bodies
 }

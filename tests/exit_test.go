@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -63,7 +64,7 @@ var goexits = map[string]func(*brew.Fiber){
 		})
 	},
 	"under a parking defer": func(f *brew.Fiber) {
-		defer f.Sleep(tick)
+		defer f.Sleep(Tick)
 		runtime.Goexit()
 	},
 	"Mutex": func(f *brew.Fiber) { brew.NewMutex(0).With(f, func(*int) { runtime.Goexit() }) },
@@ -74,13 +75,13 @@ var goexits = map[string]func(*brew.Fiber){
 		})
 	},
 	"drain": func(f *brew.Fiber) {
-		_ = f.Timeout(tick, func() error {
-			return f.Graceful(tick, runtime.Goexit, func() error { return testkit.Forever(f) })
+		_ = f.Timeout(Tick, func() error {
+			return f.Graceful(Tick, runtime.Goexit, func() error { return testkit.Forever(f) })
 		})
 	},
 	"cleanup after too many recoveries": func(f *brew.Fiber) {
 		f.Defer(runtime.Goexit)
-		_ = withCancelPending(f, func() error {
+		_ = WithCancelPending(f, func() error {
 			for {
 				testkit.Recovered(f.Yield)
 			}
@@ -97,7 +98,7 @@ func TestGoexitCancelsEverythingAndEndsTheCallerOfRun(t *testing.T) {
 					withCleanup := func(body func(*brew.Fiber) error) func(*brew.Fiber) error {
 						return func(f *brew.Fiber) error {
 							f.Defer(func() {
-								f.Sleep(tick)
+								f.Sleep(Tick)
 								cleaned.Add(1)
 							})
 							return body(f)
@@ -108,7 +109,7 @@ func TestGoexitCancelsEverythingAndEndsTheCallerOfRun(t *testing.T) {
 						f.Brew(withCleanup(testkit.Forever), brew.Thread())
 						f.Brew(withCleanup(testkit.Forever), brew.Daemon())
 						f.Brew(withCleanup(func(f *brew.Fiber) error {
-							f.Sleep(tick)
+							f.Sleep(Tick)
 							exit(f)
 							return nil
 						}), placed)
@@ -150,7 +151,7 @@ func TestGoexitLosesNoOtherFailure(t *testing.T) {
 		var log testkit.Log
 		runToGoexit(t, &log, func(f *brew.Fiber) error {
 			return f.Scope(func() error {
-				brew.Start(f, resultAfter(0, 0, errA))
+				brew.Start(f, ResultAfter(0, 0, ErrA))
 				f.Yield()
 				runtime.Goexit()
 				return nil
@@ -208,18 +209,18 @@ func TestCrashShowsTheOriginalStack(t *testing.T) {
 				return nil
 			})
 		})
-		wantInOutput(t, output, "panic: ", "boom", "brew_test.originOfTheCrash(", "exit_test.go")
+		wantInOutput(t, output, "panic: ", "boom", "tests.originOfTheCrash(", "exit_test.go")
 	})
 }
 
 func TestCrashOfADoublePanicShowsBothStacks(t *testing.T) {
 	output := outputOfDoomed(t, func() {
 		_, _ = fmt.Println(brew.Run(t.Context(), func(f *brew.Fiber) error {
-			f.Defer(func() { atDepth(1, func() { panic("second") }) })
+			f.Defer(func() { AtDepth(1, func() { panic("second") }) })
 			return originOfTheCrash(f)
 		}, new(testkit.Log).Option()))
 	})
-	wantInOutput(t, output, brew.ErrDoublePanic.Error(), "brew_test.originOfTheCrash(", "brew_test.atDepth(")
+	wantInOutput(t, output, brew.ErrDoublePanic.Error(), "tests.originOfTheCrash(", "fixture.AtDepth(")
 }
 
 func TestFatalFailsTheTestAfterCleanup(t *testing.T) {
@@ -253,11 +254,11 @@ func TestGoexitCancelsChildrenThatWereStartedUnderAShield(t *testing.T) {
 			var trace testkit.Trace
 			runToGoexit(t, new(testkit.Log), func(f *brew.Fiber) error {
 				return f.Shield(func() error {
-					f.Brew(traced(&trace, "child", time.Hour), placed)
-					brew.NewGroup[int](f).Go(valued(traced(&trace, "child", time.Hour)), placed)
+					f.Brew(Traced(&trace, "child", time.Hour), placed)
+					brew.NewGroup[int](f).Go(Valued(Traced(&trace, "child", time.Hour)), placed)
 					f.Brew(func(f *brew.Fiber) error {
 						f.Defer(runtime.Goexit)
-						return returnAfter(tick, nil)(f)
+						return ReturnAfter(Tick, nil)(f)
 					}, placed)
 					return nil
 				})

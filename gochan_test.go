@@ -9,6 +9,7 @@ import (
 	"weak"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -32,8 +33,8 @@ func TestFromChanReadsOnlyWhileSomebodyWaitsOrPolls(t *testing.T) {
 		var c *brew.Chan[int]
 		testkit.NoError(t, f.Scope(func() error {
 			c = brew.FromChan(f, source)
-			testkit.Equal(t, f.Select(c.RecvEvent().Into(nil), brew.After(tick).Into(nil)), 1)
-			testkit.Is(t, f.Timeout(tick, func() error { c.Recv(f); return nil }), context.DeadlineExceeded)
+			testkit.Equal(t, f.Select(c.RecvEvent().Into(nil), brew.After(Tick).Into(nil)), 1)
+			testkit.Is(t, f.Timeout(Tick, func() error { c.Recv(f); return nil }), context.DeadlineExceeded)
 			for i := range 9 {
 				source <- i
 			}
@@ -82,7 +83,7 @@ func TestFromChanKeepsAnItemThatLostAndLogsItAtTheEnd(t *testing.T) {
 		var c *brew.Chan[int]
 		testkit.NoError(t, f.Scope(func() error {
 			c = brew.FromChan(f, source)
-			waitForEnd := func() { testkit.Equal(t, f.Select(c.Closed().Into(nil), brew.After(tick).Into(nil)), 1) }
+			waitForEnd := func() { testkit.Equal(t, f.Select(c.Closed().Into(nil), brew.After(Tick).Into(nil)), 1) }
 			waitForEnd()
 			testkit.Equal(t, receiving(c)(f), 7)
 			waitForEnd()
@@ -100,20 +101,20 @@ func TestFromChanUnderTimeoutsLosesNothing(t *testing.T) {
 		go func() {
 			defer close(source)
 			for i := range items {
-				time.Sleep(tick) // each send ties with a timeout
+				time.Sleep(Tick) // each send ties with a timeout
 				source <- i
 			}
 		}()
 		var got []int
 		for err := context.DeadlineExceeded; err != nil; {
-			err = f.Timeout(tick, func() error {
+			err = f.Timeout(Tick, func() error {
 				for v := range brew.FromChan(f, source).All(f) {
 					got = append(got, v)
 				}
 				return nil
 			})
 		}
-		wantEachOnce(t, got, items)
+		WantEachOnce(t, got, items)
 	})
 }
 
@@ -127,11 +128,11 @@ func TestDrainedFromChanIsForgotten(t *testing.T) {
 			return weak.Make(c)
 		}
 		first := drain()
-		before := liveHeap()
+		before := LiveHeap()
 		for range 50_000 {
 			drain()
 		}
-		if grown := liveHeap() - before; grown > 200_000 || first.Value() != nil {
+		if grown := LiveHeap() - before; grown > 200_000 || first.Value() != nil {
 			t.Errorf("the heap grew by %d bytes, and the first Chan is at %p", grown, first.Value())
 		}
 	})
@@ -158,7 +159,7 @@ func TestFromChanLosesNothingWhenItsScopeExitsAtAnyMoment(t *testing.T) {
 			got = append(got, batch...)
 		}
 		testkit.Equal(t, slices.IsSorted(got), true)
-		wantEachOnce(t, got, items)
+		WantEachOnce(t, got, items)
 	})
 }
 

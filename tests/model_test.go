@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -23,14 +24,14 @@ import (
 //
 // For a long run on other programs:
 //
-//	go test -run RandomPrograms -rapid.checks=500000 -rapid.seed=0 .
+//	go test -run RandomPrograms -rapid.checks=500000 -rapid.seed=0 ./tests
 func TestRandomProgramsKeepTheInvariants(t *testing.T) {
 	modelDefaultFlags(t, map[string]string{"rapid.seed": "1", "rapid.checks": "1500", "rapid.nofailfile": "true"})
 	rapid.Check(t, func(rt *rapid.T) {
 		grammar := modelGrammar{depth: rapid.IntRange(1, 4).Draw(rt, "depth"), goexit: modelUniform(rt, 8) == 7}
 		program := grammar.block().Draw(rt, "program")
 		capacity := rapid.IntRange(0, 2).Draw(rt, "capacity")
-		deadline := time.Duration(modelUniform(rt, 16)+1) * tick
+		deadline := time.Duration(modelUniform(rt, 16)+1) * Tick
 		rt.Logf("the program:\n%s", modelListing(program, ""))
 
 		var broken []string

@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"

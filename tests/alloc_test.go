@@ -1,6 +1,6 @@
 //go:build !race
 
-package brew_test
+package tests
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"errors"
@@ -8,19 +8,20 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
 func TestPanicEscalatesThroughGenerationsAndIsLoggedOnce(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		var generation func(n int) func(*brew.Fiber) error
 		generation = func(n int) func(*brew.Fiber) error {
 			return func(f *brew.Fiber) error {
 				if n == 0 {
-					return panicAfter(tick, "boom")(f)
+					return PanicAfter(Tick, "boom")(f)
 				}
 				f.Brew(generation(n-1), placed)
-				return returnAfter(time.Duration(n+1)*tick, nil)(f)
+				return ReturnAfter(time.Duration(n+1)*Tick, nil)(f)
 			}
 		}
 		testkit.IsPanic(t, f.Contained(func() error { return generation(3)(f) }), "boom")
@@ -29,17 +30,17 @@ func TestPanicEscalatesThroughGenerationsAndIsLoggedOnce(t *testing.T) {
 }
 
 func TestErrorThatPassesThroughGenerationsIsLoggedOnce(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		var generation func(n int, err error) func(*brew.Fiber) error
 		generation = func(n int, err error) func(*brew.Fiber) error {
 			return func(f *brew.Fiber) error {
 				if n > 0 {
-					f.Brew(generation(n-1, map[int]error{1: errA, 3: errB}[n]), placed)
+					f.Brew(generation(n-1, map[int]error{1: ErrA, 3: ErrB}[n]), placed)
 				}
-				return returnAfter(time.Duration(n+1)*tick, err)(f)
+				return ReturnAfter(time.Duration(n+1)*Tick, err)(f)
 			}
 		}
-		testkit.Is(t, f.Scope(func() error { return generation(4, nil)(f) }), errA, errB)
+		testkit.Is(t, f.Scope(func() error { return generation(4, nil)(f) }), ErrA, ErrB)
 		log.Want(t, "failure A", "failure B")
 	})
 }
@@ -47,16 +48,16 @@ func TestErrorThatPassesThroughGenerationsIsLoggedOnce(t *testing.T) {
 func TestPanicThatNobodyIsWaitingForIsLoggedAtOnceWithItsStack(t *testing.T) {
 	for name, start := range quietStarts {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 				err := f.Contained(func() error {
 					start(f, func(*brew.Fiber) error {
-						atDepth(1, func() { panic("boom") })
+						AtDepth(1, func() { panic("boom") })
 						return nil
 					}, placed, brew.Named("culprit"))
 					testkit.Settle(f)
 					records := log.Take()
 					testkit.Equal(t, len(records), 1)
-					for _, want := range []string{"level=ERROR", "boom", "culprit", "atDepth", "logging_test.go"} {
+					for _, want := range []string{"level=ERROR", "boom", "culprit", "AtDepth", "logging_test.go"} {
 						if !strings.Contains(strings.Join(records, ""), want) {
 							t.Errorf("%q lacks %q", records, want)
 						}
@@ -72,11 +73,11 @@ func TestPanicThatNobodyIsWaitingForIsLoggedAtOnceWithItsStack(t *testing.T) {
 func TestPanicIsLoggedWhileTheWalkWaitsForAnotherChild(t *testing.T) {
 	for name, start := range quietStarts {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
-				time.AfterFunc(2*tick, func() { log.Want(t, "boom") })
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+				time.AfterFunc(2*Tick, func() { log.Want(t, "boom") })
 				testkit.IsPanic(t, f.Contained(func() error {
-					start(f, panicAfter(tick, "boom"), placed)
-					f.Brew(returnAfter(3*tick, nil), placed)
+					start(f, PanicAfter(Tick, "boom"), placed)
+					f.Brew(ReturnAfter(3*Tick, nil), placed)
 					return nil
 				}), "boom")
 			})
@@ -87,26 +88,26 @@ func TestPanicIsLoggedWhileTheWalkWaitsForAnotherChild(t *testing.T) {
 func TestOnlyTheErrorOfABrewChildIsLogged(t *testing.T) {
 	for name, start := range quietStarts {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 				testkit.Equal(t, f.Scope(func() error {
-					start(f, returnAfter(0, errA), placed)
+					start(f, ReturnAfter(0, ErrA), placed)
 					testkit.Settle(f)
 					if name == "Brew" {
-						log.Want(t, "returnAfter") // its function names it
+						log.Want(t, "ReturnAfter") // its function names it
 					}
 					return nil
-				}), errA)
+				}), ErrA)
 			})
 		})
 	}
 }
 
 func TestSeparateFailuresWithOneErrorValueAreEachLogged(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		_ = f.Scope(func() error {
-			f.Brew(returnAfter(tick, errA), placed)
-			f.Brew(returnAfter(2*tick, errA), placed)
-			f.Sleep(3 * tick)
+			f.Brew(ReturnAfter(Tick, ErrA), placed)
+			f.Brew(ReturnAfter(2*Tick, ErrA), placed)
+			f.Sleep(3 * Tick)
 			return nil
 		})
 		log.Want(t, "failure A", "failure A")
@@ -119,19 +120,19 @@ type listError []string
 func (e listError) Error() string { return strings.Join(e, ", ") }
 
 func TestErrorThatCannotBeComparedIsLoggedOnceAndReturned(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		err := f.Scope(func() error {
 			f.Brew(func(f *brew.Fiber) error {
-				f.Brew(returnAfter(tick, listError{"odd"}), placed)
-				return returnAfter(2*tick, nil)(f)
+				f.Brew(ReturnAfter(Tick, listError{"odd"}), placed)
+				return ReturnAfter(2*Tick, nil)(f)
 			}, placed)
-			return returnAfter(3*tick, nil)(f)
+			return ReturnAfter(3*Tick, nil)(f)
 		})
 		testkit.Equal(t, fmt.Sprint(err), "odd")
 		log.Want(t, "odd")
 
 		err = f.Scope(func() error {
-			_, err := f.Go(returnAfter(tick, listError{"joined"}), placed).Join(f)
+			_, err := f.Go(ReturnAfter(Tick, listError{"joined"}), placed).Join(f)
 			return err
 		})
 		testkit.Equal(t, fmt.Sprint(err), "joined")
@@ -142,7 +143,7 @@ func TestScopeKeepsABoundedNumberOfBrewFailuresAndLogsThemAll(t *testing.T) {
 	const failures, kept = 100, 32
 	flood := func(f *brew.Fiber) {
 		for i := range failures {
-			f.Brew(returnAfter(0, fmt.Errorf("failure <%d>", i)))
+			f.Brew(ReturnAfter(0, fmt.Errorf("failure <%d>", i)))
 		}
 		testkit.Settle(f)
 	}
@@ -158,9 +159,9 @@ func TestScopeKeepsABoundedNumberOfBrewFailuresAndLogsThemAll(t *testing.T) {
 
 		err = f.Contained(func() error {
 			flood(f)
-			f.Brew(panicAfter(0, "boom"))
+			f.Brew(PanicAfter(0, "boom"))
 			flood(f)
-			f.Brew(panicAfter(0, "too late"))
+			f.Brew(PanicAfter(0, "too late"))
 			testkit.Settle(f)
 			return nil
 		})
@@ -174,7 +175,7 @@ func TestBrewFailureThatIsNotKeptIsLoggedEvenIfAwaited(t *testing.T) {
 		const failures = 100
 		err := f.Scope(func() error {
 			for i := range failures {
-				f.Brew(returnAfter(time.Duration(failures-i)*tick, fmt.Errorf("failure <%d>", i)))
+				f.Brew(ReturnAfter(time.Duration(failures-i)*Tick, fmt.Errorf("failure <%d>", i)))
 			}
 			return nil
 		})
@@ -186,15 +187,15 @@ func TestBrewFailureThatIsNotKeptIsLoggedEvenIfAwaited(t *testing.T) {
 }
 
 func TestPanicInsideAnErrorIsLoggedOnce(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		err := f.Scope(func() error {
 			f.Brew(func(f *brew.Fiber) error {
 				f.Brew(func(f *brew.Fiber) error {
-					return errors.Join(f.Contained(func() error { panic("boom") }), errA)
+					return errors.Join(f.Contained(func() error { panic("boom") }), ErrA)
 				}, placed)
-				return returnAfter(tick, nil)(f)
+				return ReturnAfter(Tick, nil)(f)
 			}, placed)
-			return returnAfter(2*tick, nil)(f)
+			return ReturnAfter(2*Tick, nil)(f)
 		})
 		testkit.IsPanic(t, err, "boom")
 		logged := strings.Join(log.Take(), "")
@@ -204,19 +205,19 @@ func TestPanicInsideAnErrorIsLoggedOnce(t *testing.T) {
 }
 
 func TestManyFailuresThatPassThroughGenerationsAreEachLoggedOnce(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 		const failures = 200
 		_ = f.Scope(func() error {
 			f.Brew(func(f *brew.Fiber) error {
 				f.Brew(func(f *brew.Fiber) error {
 					for i := range failures {
-						brew.Start(f, resultAfter(0, 0, fmt.Errorf("failure <%d>", i)))
+						brew.Start(f, ResultAfter(0, 0, fmt.Errorf("failure <%d>", i)))
 					}
 					return nil
 				}, placed)
-				return returnAfter(tick, nil)(f)
+				return ReturnAfter(Tick, nil)(f)
 			}, placed)
-			return returnAfter(2*tick, nil)(f)
+			return ReturnAfter(2*Tick, nil)(f)
 		})
 		testkit.Equal(t, strings.Count(strings.Join(log.Take(), ""), "failure <"), failures)
 	})
@@ -229,21 +230,21 @@ func TestLoggedErrorThatIsTakenAndReturnedIsNotLoggedAgain(t *testing.T) {
 			return err
 		},
 		"WaitAll": func(f *brew.Fiber, fn func(*brew.Fiber) (int, error), placed brew.ChildOption) error {
-			_, err := groupOf(f, placed, fn).WaitAll(f)
+			_, err := GroupOf(f, placed, fn).WaitAll(f)
 			return err
 		},
 	}
 	for name, take := range takers {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, log *testkit.Log) {
 				logsItsFailure := func(f *brew.Fiber) (int, error) {
-					f.Brew(returnAfter(0, errA))
-					return resultAfter(tick, 0, nil)(f)
+					f.Brew(ReturnAfter(0, ErrA))
+					return ResultAfter(Tick, 0, nil)(f)
 				}
 				testkit.Is(t, f.Scope(func() error {
 					f.Brew(func(f *brew.Fiber) error { return fmt.Errorf("step: %w", take(f, logsItsFailure, placed)) }, placed)
-					return returnAfter(2*tick, nil)(f)
-				}), errA)
+					return ReturnAfter(2*Tick, nil)(f)
+				}), ErrA)
 				log.Want(t, "failure A")
 			})
 		})

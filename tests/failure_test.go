@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 	"weak"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -17,23 +18,23 @@ import (
 var quietStarts = map[string]func(*brew.Fiber, func(*brew.Fiber) error, ...brew.ChildOption){
 	"Brew": (*brew.Fiber).Brew,
 	"Start": func(f *brew.Fiber, fn func(*brew.Fiber) error, opts ...brew.ChildOption) {
-		brew.Start(f, valued(fn), opts...)
+		brew.Start(f, Valued(fn), opts...)
 	},
 	"group": func(f *brew.Fiber, fn func(*brew.Fiber) error, opts ...brew.ChildOption) {
-		brew.NewGroup[int](f).Go(valued(fn), opts...)
+		brew.NewGroup[int](f).Go(Valued(fn), opts...)
 	},
 }
 
 func TestUnseenPanicEscalatesAtScopeExit(t *testing.T) {
 	for name, start := range quietStarts {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-				var site position
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+				var site Position
 				raised := testkit.Recovered(func() {
 					_ = f.Scope(func() error {
 						start(f, func(f *brew.Fiber) error {
-							f.Sleep(tick)
-							site = nextLine()
+							f.Sleep(Tick)
+							site = NextLine()
 							panic("boom")
 						}, placed)
 						return nil
@@ -43,7 +44,7 @@ func TestUnseenPanicEscalatesAtScopeExit(t *testing.T) {
 				if !ok {
 					t.Fatalf("the scope raised %v", raised)
 				}
-				site.check(t, testkit.PanicOf(t, p, "boom"))
+				site.Check(t, testkit.PanicOf(t, p, "boom"))
 			})
 		})
 	}
@@ -52,79 +53,79 @@ func TestUnseenPanicEscalatesAtScopeExit(t *testing.T) {
 func TestUnseenErrorIsJoinedToTheBodysOwn(t *testing.T) {
 	for name, start := range quietStarts {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				testkit.Is(t, f.Scope(func() error {
-					start(f, stubborn(tick, errA), placed)
-					return errB
-				}), errA, errB)
+					start(f, Stubborn(Tick, ErrA), placed)
+					return ErrB
+				}), ErrA, ErrB)
 			})
 		})
 	}
 }
 
 func TestBodysPanicComesFirstAndSuppressesTheRest(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		err := f.Contained(func() error {
-			f.Brew(stubborn(2*tick, errA), placed)
+			f.Brew(Stubborn(2*Tick, ErrA), placed)
 			f.Brew(func(f *brew.Fiber) error {
-				return f.Shield(func() error { return panicAfter(tick, "child")(f) })
+				return f.Shield(func() error { return PanicAfter(Tick, "child")(f) })
 			}, placed)
 			panic("body")
 		})
 		p := testkit.PanicOf(t, err, "body")
 		testkit.Equal(t, len(p.Suppressed), 2)
 		testkit.IsPanic(t, errors.Join(p.Suppressed...), "child")
-		testkit.Is(t, errors.Join(p.Suppressed...), errA)
+		testkit.Is(t, errors.Join(p.Suppressed...), ErrA)
 		testkit.Equal(t, strings.Contains(p.Error(), "failure A"), true)
 	})
 }
 
 func TestChildsPanicOutranksTheBodysError(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		err := f.Contained(func() error {
 			return f.Scope(func() error {
 				f.Brew(func(f *brew.Fiber) error {
-					return f.Shield(func() error { return panicAfter(tick, "boom")(f) })
+					return f.Shield(func() error { return PanicAfter(Tick, "boom")(f) })
 				}, placed)
-				return errA
+				return ErrA
 			})
 		})
-		testkit.EqualSlices(t, testkit.PanicOf(t, err, "boom").Suppressed, []error{errA})
+		testkit.EqualSlices(t, testkit.PanicOf(t, err, "boom").Suppressed, []error{ErrA})
 	})
 }
 
 func TestSuppressedFailuresGatherAsAPanicLeavesNestedScopes(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		err := f.Contained(func() error {
-			f.Brew(stubborn(2*tick, errB), placed)
+			f.Brew(Stubborn(2*Tick, ErrB), placed)
 			return f.Scope(func() error {
 				return f.Scope(func() error {
-					f.Brew(stubborn(tick, errA), placed)
+					f.Brew(Stubborn(Tick, ErrA), placed)
 					panic("boom")
 				})
 			})
 		})
-		testkit.EqualSlices(t, testkit.PanicOf(t, err, "boom").Suppressed, []error{errA, errB})
+		testkit.EqualSlices(t, testkit.PanicOf(t, err, "boom").Suppressed, []error{ErrA, ErrB})
 	})
 }
 
 func TestErrorOutranksCancellation(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		child := brew.Start(f, func(f *brew.Fiber) (int, error) {
-			f.Brew(stubborn(2*tick, errA), placed)
+			f.Brew(Stubborn(2*Tick, ErrA), placed)
 			return 0, testkit.Forever(f)
 		}, placed)
-		f.Sleep(tick)
+		f.Sleep(Tick)
 		child.Cancel()
 		_, err := child.Join(f)
-		testkit.Equal(t, err, errA)
+		testkit.Equal(t, err, ErrA)
 	})
 }
 
 func TestPassingCancelHandsFailuresToTheEnclosingScope(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		passThrough := func(child func(*brew.Fiber) error) error {
-			return canceledAfter(f, tick, func() error {
+			return CanceledAfter(f, Tick, func() error {
 				_ = f.Scope(func() error {
 					return f.Scope(func() error {
 						f.Brew(child, placed)
@@ -135,23 +136,23 @@ func TestPassingCancelHandsFailuresToTheEnclosingScope(t *testing.T) {
 				return nil
 			})
 		}
-		testkit.Equal(t, passThrough(stubborn(2*tick, errA)), errA)
+		testkit.Equal(t, passThrough(Stubborn(2*Tick, ErrA)), ErrA)
 		testkit.IsPanic(t, f.Contained(func() error {
 			return passThrough(func(f *brew.Fiber) error {
-				return f.Shield(func() error { return panicAfter(2*tick, "boom")(f) })
+				return f.Shield(func() error { return PanicAfter(2*Tick, "boom")(f) })
 			})
 		}), "boom")
 	})
 }
 
 func TestPassingCancelKeepsTheBodysOwnError(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		testkit.Equal(t, canceledAfter(f, tick, func() error {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		testkit.Equal(t, CanceledAfter(f, Tick, func() error {
 			return f.Scope(func() error {
-				f.Brew(stubborn(2*tick, nil), placed)
-				return errA
+				f.Brew(Stubborn(2*Tick, nil), placed)
+				return ErrA
 			})
-		}), errA)
+		}), ErrA)
 	})
 }
 
@@ -165,12 +166,12 @@ func TestScopeForgetsWhatHasEnded(t *testing.T) {
 	}
 	starts["group"] = func(f *brew.Fiber, fn func(*brew.Fiber) error, opts ...brew.ChildOption) {
 		group := brew.NewGroup[int](f)
-		group.Go(valued(fn), opts...)
+		group.Go(Valued(fn), opts...)
 		group.Next(f)
 	}
 	for name, start := range starts {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				var held []weak.Pointer[ballast]
 				for range 20 {
 					b := new(ballast)
@@ -193,29 +194,29 @@ func TestScopeForgetsWhatHasEnded(t *testing.T) {
 }
 
 func TestPassingCancelDropsACancelErrorThatTheBodyReturned(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
-		testkit.Is(t, canceledAfter(f, tick, func() error {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+		testkit.Is(t, CanceledAfter(f, Tick, func() error {
 			return f.Scope(func() error {
-				f.Brew(stubborn(2*tick, nil), placed)
+				f.Brew(Stubborn(2*Tick, nil), placed)
 				<-f.Context().Done()
 				return f.Context().Err()
 			})
-		}), brew.ErrCanceled, errWhy)
+		}), brew.ErrCanceled, ErrWhy)
 	})
 }
 
 func TestPanicThatSuppressesIsNotMistakenForOneRecoveredEarlier(t *testing.T) {
-	runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+	RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 		err := f.Contained(func() error {
 			return f.Scope(func() error {
 				f.Defer(func() {
 					testkit.Recovered(func() { _ = f.Scope(func() error { panic("recovered") }) })
 				})
-				f.Brew(stubborn(tick, errA), placed)
+				f.Brew(Stubborn(Tick, ErrA), placed)
 				panic("boom")
 			})
 		})
-		testkit.EqualSlices(t, testkit.PanicOf(t, err, "boom").Suppressed, []error{errA})
+		testkit.EqualSlices(t, testkit.PanicOf(t, err, "boom").Suppressed, []error{ErrA})
 	})
 }
 
@@ -227,15 +228,15 @@ func TestPanicSurvivesAnotherThatAGoDeferDealsWithOnItsWay(t *testing.T) {
 	for name, handle := range handlers {
 		t.Run(name, func(t *testing.T) {
 			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-				var site position
+				var site Position
 				err := f.Contained(func() error {
 					defer handle(f, func() error { panic("dealt with") })
 					return f.Scope(func() error {
-						site = nextLine()
+						site = NextLine()
 						panic("boom")
 					})
 				})
-				site.check(t, testkit.PanicOf(t, err, "boom"))
+				site.Check(t, testkit.PanicOf(t, err, "boom"))
 			})
 		})
 	}

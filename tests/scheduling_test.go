@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -11,11 +11,9 @@ import (
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/inbox"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
-
-// readyBudget is how many ready operations may complete in a row.
-const readyBudget = 128
 
 func TestFibersTakeTurnsInFIFOOrder(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
@@ -64,12 +62,12 @@ func TestCallsThatNeverSwitch(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
 		param := brew.NewParam(0)
-		f.Brew(noting(&trace, "sibling"))
-		for range 2 * readyBudget {
-			f.Brew(returnAfter(0, nil))
+		f.Brew(Noting(&trace, "sibling"))
+		for range 2 * ReadyBudget {
+			f.Brew(ReturnAfter(0, nil))
 			f.Go(testkit.Forever).Cancel()
-			brew.Start(f, resultAfter(0, 0, nil)).Canceler()(nil)
-			brew.NewGroup[int](f).Go(resultAfter(0, 0, nil))
+			brew.Start(f, ResultAfter(0, 0, nil)).Canceler()(nil)
+			brew.NewGroup[int](f).Go(ResultAfter(0, 0, nil))
 			f.Defer(func() {})
 			f.Context()
 			param.Get(f)
@@ -105,7 +103,7 @@ func TestStartingWakingAndCancelingQueueAtTheTailInProgramOrder(t *testing.T) {
 		testkit.Settle(f)
 
 		posted.Post(1)
-		f.Brew(noting(&trace, "started"))
+		f.Brew(Noting(&trace, "started"))
 		gate.Open()
 		victim.Cancel()
 		closed.Close()
@@ -139,7 +137,7 @@ func TestWakeUpsOfAFiberThatEndsComeBeforeItsJoiner(t *testing.T) {
 // readyOperations make, for each kind of call that may park, one that need not.
 var readyOperations = map[string]func(f *brew.Fiber) func(){
 	"zero Sleep":     func(f *brew.Fiber) func() { return func() { f.Sleep(0) } },
-	"negative Sleep": func(f *brew.Fiber) func() { return func() { f.Sleep(-tick) } },
+	"negative Sleep": func(f *brew.Fiber) func() { return func() { f.Sleep(-Tick) } },
 	"Sync":           func(f *brew.Fiber) func() { return func() { brew.Always(1).Sync(f) } },
 	"Select":         func(f *brew.Fiber) func() { return func() { f.Select(brew.Always(1).Into(nil)) } },
 	"Send": func(f *brew.Fiber) func() {
@@ -168,7 +166,7 @@ var readyOperations = map[string]func(f *brew.Fiber) func(){
 		return func() { _, _ = future.Wait(f) }
 	},
 	"Join": func(f *brew.Fiber) func() {
-		child := f.Go(returnAfter(0, nil))
+		child := f.Go(ReturnAfter(0, nil))
 		f.Yield()
 		return func() { _, _ = child.Join(f) }
 	},
@@ -197,11 +195,11 @@ func TestReadyOperationsYieldOnceTheBudgetIsSpent(t *testing.T) {
 					}
 					return nil
 				})
-				for range 3 * readyBudget {
+				for range 3 * ReadyBudget {
 					operate()
 					completed++
 				}
-				testkit.EqualSlices(t, seen, []int{readyBudget, 2 * readyBudget})
+				testkit.EqualSlices(t, seen, []int{ReadyBudget, 2 * ReadyBudget})
 			})
 		})
 	}
@@ -215,18 +213,18 @@ func TestHotLoopSeesACancel(t *testing.T) {
 				err := f.Scope(func() error {
 					operate := prepare(f)
 					f.Yield()
-					f.Canceler()(errWhy)
-					for range 2 * readyBudget {
+					f.Canceler()(ErrWhy)
+					for range 2 * ReadyBudget {
 						operate()
 						completed++
 					}
 					return nil
 				})
-				testkit.Is(t, err, brew.ErrCanceled, errWhy)
+				testkit.Is(t, err, brew.ErrCanceled, ErrWhy)
 				if name == "Semaphore" {
 					testkit.Equal(t, completed, 0) // it admits new work, so it looks at once
 				} else {
-					testkit.Equal(t, completed, readyBudget)
+					testkit.Equal(t, completed, ReadyBudget)
 				}
 			})
 		})
@@ -235,16 +233,16 @@ func TestHotLoopSeesACancel(t *testing.T) {
 
 func TestForcedYieldComesBeforeTheOperationActs(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		ch := brew.NewChan[int](2 * readyBudget)
+		ch := brew.NewChan[int](2 * ReadyBudget)
 		f.Yield()
-		err := withCancelPending(f, func() error {
+		err := WithCancelPending(f, func() error {
 			for i := range ch.Cap() {
 				ch.Send(f, i)
 			}
 			return nil
 		})
 		testkit.Is(t, err, brew.ErrCanceled)
-		testkit.Equal(t, ch.Len(), readyBudget)
+		testkit.Equal(t, ch.Len(), ReadyBudget)
 	})
 }
 
@@ -253,7 +251,7 @@ func TestBusyWorkerStarvesNeitherTimersNorGoroutines(t *testing.T) {
 	loops := map[string]func(*brew.Fiber){
 		"ready operations": func(f *brew.Fiber) { f.Sleep(0) },
 		"yields":           (*brew.Fiber).Yield,
-		"children":         func(f *brew.Fiber) { _, _ = f.Go(returnAfter(0, nil)).Join(f) },
+		"children":         func(f *brew.Fiber) { _, _ = f.Go(ReturnAfter(0, nil)).Join(f) },
 	}
 	for name, spin := range loops {
 		t.Run(name, func(t *testing.T) {
@@ -278,24 +276,24 @@ func TestBusyWorkerStarvesNeitherTimersNorGoroutines(t *testing.T) {
 func TestSleepersWakeInDeadlineOrderThenInTheOrderTheySlept(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var trace testkit.Trace
-		elapsed := stopwatch()
+		elapsed := Stopwatch()
 		testkit.NoError(t, f.Scope(func() error {
 			for i, ticks := range []time.Duration{3, 1, 2, 1, 3, 1, 2} {
-				f.Brew(traced(&trace, strconv.Itoa(i), ticks*tick))
+				f.Brew(Traced(&trace, strconv.Itoa(i), ticks*Tick))
 			}
 			return nil
 		}))
 		trace.Want(t, "1 done", "3 done", "5 done", "2 done", "6 done", "0 done", "4 done")
-		testkit.Equal(t, elapsed(), 3*tick)
+		testkit.Equal(t, elapsed(), 3*Tick)
 	})
 }
 
 func TestLongestSleepDoesNotOverflow(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		f.Sleep(tick)
-		err := f.Timeout(tick, func() error { return returnAfter(math.MaxInt64, nil)(f) })
+		f.Sleep(Tick)
+		err := f.Timeout(Tick, func() error { return ReturnAfter(math.MaxInt64, nil)(f) })
 		testkit.Is(t, err, context.DeadlineExceeded)
-		testkit.NoError(t, f.Timeout(math.MaxInt64, func() error { return returnAfter(tick, nil)(f) }))
+		testkit.NoError(t, f.Timeout(math.MaxInt64, func() error { return ReturnAfter(Tick, nil)(f) }))
 	})
 }
 
@@ -323,7 +321,7 @@ func TestCancelReachesThroughNestedThreads(t *testing.T) {
 				return testkit.Forever(f)
 			}
 		}
-		testkit.Is(t, canceledAfter(f, tick, func() error { return nest(0)(f) }), brew.ErrCanceled, errWhy)
+		testkit.Is(t, CanceledAfter(f, Tick, func() error { return nest(0)(f) }), brew.ErrCanceled, ErrWhy)
 		trace.Want(t, "3", "2", "1", "0")
 	})
 }
@@ -356,12 +354,12 @@ func TestFiberCanParkInsideAPulledIterator(t *testing.T) {
 		ch := brew.NewChan[int](0)
 		f.Brew(func(f *brew.Fiber) error {
 			ch.Send(f, 1)
-			f.Sleep(tick)
+			f.Sleep(Tick)
 			ch.Send(f, 2)
 			return nil
 		})
 		var got []int
-		err := f.Timeout(2*tick, func() error {
+		err := f.Timeout(2*Tick, func() error {
 			next, stop := iter.Pull(ch.All(f))
 			defer stop()
 			for v, ok := next(); ok; v, ok = next() {

@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -71,10 +72,10 @@ func TestTheEarliestTimerOfAChoiceWins(t *testing.T) {
 			for _, sync := range []func(brew.Event[string]) string{onFiber, onGoroutine} {
 				start := time.Now()
 				testkit.Equal(t, sync(brew.Prefer(
-					labelled(brew.After(3*time.Second), "late"),
-					labelled(brew.At(start.Add(time.Second)), "first"),
-					labelled(brew.After(time.Second), "tied"),
-					labelled(brew.Every(2*time.Second), "later"),
+					Labelled(brew.After(3*time.Second), "late"),
+					Labelled(brew.At(start.Add(time.Second)), "first"),
+					Labelled(brew.After(time.Second), "tied"),
+					Labelled(brew.Every(2*time.Second), "later"),
 				)), "first")
 				testkit.Equal(t, time.Since(start), time.Second)
 			}
@@ -88,7 +89,7 @@ func TestTimersFireByDeadlineAndThenInTheOrderArmed(t *testing.T) {
 		var trace testkit.Trace
 		arm := func(name string, e brew.Event[time.Time]) {
 			f.Brew(func(f *brew.Fiber) error {
-				trace.Add(labelled(e, name).Sync(f))
+				trace.Add(Labelled(e, name).Sync(f))
 				return nil
 			})
 		}
@@ -139,8 +140,8 @@ func TestEveryKeepsAFixedBeatAndFoldsMissedTicks(t *testing.T) {
 func TestEveryKeepsATickThatLosesAChoice(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		beat := brew.Every(time.Second)
-		testkit.Equal(t, brew.Prefer(labelled(brew.After(time.Second), "after"), labelled(beat, "beat")).Sync(f), "after")
-		testkit.Equal(t, brew.Prefer(brew.Always("always"), labelled(beat, "beat")).Sync(f), "always")
+		testkit.Equal(t, brew.Prefer(Labelled(brew.After(time.Second), "after"), Labelled(beat, "beat")).Sync(f), "after")
+		testkit.Equal(t, brew.Prefer(brew.Always("always"), Labelled(beat, "beat")).Sync(f), "always")
 		testkit.Ready(t, beat, time.Now())
 		testkit.NotReady(t, beat)
 	})
@@ -175,7 +176,7 @@ func TestEveryServesWaitersThatComeBackInTurn(t *testing.T) {
 		for _, name := range []string{"a", "b", "c"} {
 			f.Brew(func(f *brew.Fiber) error {
 				for {
-					trace.Add(labelled(beat, name).Sync(f))
+					trace.Add(Labelled(beat, name).Sync(f))
 				}
 			}, brew.Daemon())
 		}

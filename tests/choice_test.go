@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
@@ -46,7 +47,7 @@ func TestSelectGivesTheIndexAndDeliversOnlyTheWinner(t *testing.T) {
 func TestChooseIsFairAndPreferTakesTheLeftmost(t *testing.T) {
 	a, b, c, d := brew.Always("a"), brew.Always("b"), brew.Always("c"), brew.Always("d")
 	never := brew.Never[string]()
-	shut := labelled(new(brew.Gate).Opened(), "shut")
+	shut := Labelled(new(brew.Gate).Opened(), "shut")
 	guard := func(e brew.Event[string]) brew.Event[string] {
 		return brew.Guard(func() brew.Event[string] { return e })
 	}
@@ -166,7 +167,7 @@ func TestAChoicePassesOverAWaiterThatHasWonElsewhere(t *testing.T) {
 func TestAGroupKeepsTheResultThatAChoiceDidNotWaitFor(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		group := brew.NewGroup[int](f)
-		group.Go(resultAfter(time.Minute, 7, nil))
+		group.Go(ResultAfter(time.Minute, 7, nil))
 		testkit.Equal(t, f.Select(group.NextEvent().Into(nil), brew.After(time.Second).Into(nil)), 1)
 		testkit.Equal(t, group.NextEvent().Sync(f).Value, 7)
 	})
@@ -209,7 +210,7 @@ func TestLosersAreWithdrawnBeforeAHandlerRunsAndParks(t *testing.T) {
 					c := brew.NewChan[int](0)
 					var lost brew.Event[struct{}]
 					start := time.Now()
-					choose(f, brew.After(delay), nacked(c.RecvEvent(), &lost), func() {
+					choose(f, brew.After(delay), Nacked(c.RecvEvent(), &lost), func() {
 						testkit.Equal(t, c.TrySend(1), false)
 						testkit.Ready(t, lost, struct{}{})
 						f.Sleep(time.Minute)
@@ -280,9 +281,9 @@ func TestChoiceAgainstChoicePassesEachItemOnce(t *testing.T) {
 		}
 		trade := func(party int, await func(brew.Event[string]) string) {
 			a, b := chans[party%2], chans[1-party%2]
-			listen := brew.Choose(brew.Wrap(b.RecvEvent(), keep), brew.Wrap(a.RecvEvent(), keep), labelled(stop.Opened(), "stop"))
+			listen := brew.Choose(brew.Wrap(b.RecvEvent(), keep), brew.Wrap(a.RecvEvent(), keep), Labelled(stop.Opened(), "stop"))
 			for v := party * sendsEach; v < (party+1)*sendsEach; {
-				if await(brew.Choose(labelled(a.SendEvent(v), "sent"), listen, labelled(b.SendEvent(v), "sent"))) == "sent" {
+				if await(brew.Choose(Labelled(a.SendEvent(v), "sent"), listen, Labelled(b.SendEvent(v), "sent"))) == "sent" {
 					v++
 				}
 			}
@@ -314,6 +315,6 @@ func TestChoiceAgainstChoicePassesEachItemOnce(t *testing.T) {
 			return nil
 		}))
 		received.Close()
-		wantEachOnce(t, slices.Collect(received.All(f)), parties*sendsEach)
+		WantEachOnce(t, slices.Collect(received.All(f)), parties*sendsEach)
 	})
 }

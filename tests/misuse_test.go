@@ -1,4 +1,4 @@
-package brew_test
+package tests
 
 import (
 	"context"
@@ -7,13 +7,14 @@ import (
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/inbox"
+	. "github.com/brew/brew/internal/fixture"
 	"github.com/brew/brew/internal/testkit"
 )
 
 // fiberCalls are the calls that take a fiber, by the name that their misuse gives.
 var fiberCalls = map[string]func(*brew.Fiber){
 	"Yield":       (*brew.Fiber).Yield,
-	"Sleep":       func(f *brew.Fiber) { f.Sleep(tick) },
+	"Sleep":       func(f *brew.Fiber) { f.Sleep(Tick) },
 	"Defer":       func(f *brew.Fiber) { f.Defer(func() {}) },
 	"Context":     func(f *brew.Fiber) { f.Context() },
 	"Canceler":    func(f *brew.Fiber) { f.Canceler() },
@@ -21,23 +22,23 @@ var fiberCalls = map[string]func(*brew.Fiber){
 	"Spawner":     func(f *brew.Fiber) { f.Spawner() },
 	"Brew":        func(f *brew.Fiber) { f.Brew(testkit.Forever) },
 	"Go":          func(f *brew.Fiber) { f.Go(testkit.Forever) },
-	"Start":       func(f *brew.Fiber) { brew.Start(f, valued(testkit.Forever)) },
+	"Start":       func(f *brew.Fiber) { brew.Start(f, Valued(testkit.Forever)) },
 	"NewGroup":    func(f *brew.Fiber) { brew.NewGroup[int](f) },
-	"Scope":       func(f *brew.Fiber) { _ = f.Scope(succeed) },
-	"Shield":      func(f *brew.Fiber) { _ = f.Shield(succeed) },
-	"Contained":   func(f *brew.Fiber) { _ = f.Contained(succeed) },
-	"Timeout":     func(f *brew.Fiber) { _ = f.Timeout(tick, succeed) },
-	"WithContext": func(f *brew.Fiber) { _ = f.WithContext(context.Background(), succeed) },
-	"Graceful":    func(f *brew.Fiber) { _ = f.Graceful(tick, func() {}, succeed) },
+	"Scope":       func(f *brew.Fiber) { _ = f.Scope(Succeed) },
+	"Shield":      func(f *brew.Fiber) { _ = f.Shield(Succeed) },
+	"Contained":   func(f *brew.Fiber) { _ = f.Contained(Succeed) },
+	"Timeout":     func(f *brew.Fiber) { _ = f.Timeout(Tick, Succeed) },
+	"WithContext": func(f *brew.Fiber) { _ = f.WithContext(context.Background(), Succeed) },
+	"Graceful":    func(f *brew.Fiber) { _ = f.Graceful(Tick, func() {}, Succeed) },
 	"Blocking":    func(f *brew.Fiber) { _ = f.Blocking(context.Context.Err) },
 	"Param.Get":   func(f *brew.Fiber) { brew.NewParam(0).Get(f) },
-	"Param.With":  func(f *brew.Fiber) { _ = brew.NewParam(0).With(f, 1, succeed) },
-	"Race":        func(f *brew.Fiber) { _, _ = brew.Race(f, valued(testkit.Forever)) },
-	"Map":         func(f *brew.Fiber) { _, _ = brew.Map(f, 1, []int{1}, sleepTicks) },
-	"MapChan":     func(f *brew.Fiber) { _ = brew.MapChan(f, 1, closedChanOf(1), brew.NewChan[int](1), sleepTicks) },
+	"Param.With":  func(f *brew.Fiber) { _ = brew.NewParam(0).With(f, 1, Succeed) },
+	"Race":        func(f *brew.Fiber) { _, _ = brew.Race(f, Valued(testkit.Forever)) },
+	"Map":         func(f *brew.Fiber) { _, _ = brew.Map(f, 1, []int{1}, SleepTicks) },
+	"MapChan":     func(f *brew.Fiber) { _ = brew.MapChan(f, 1, ClosedChanOf(1), brew.NewChan[int](1), SleepTicks) },
 	"Gate.Wait":   func(f *brew.Fiber) { new(brew.Gate).Wait(f) },
 	"Chan.Send":   func(f *brew.Fiber) { brew.NewChan[int](1).Send(f, 1) },
-	"Chan.Recv":   func(f *brew.Fiber) { closedChanOf(1).Recv(f) },
+	"Chan.Recv":   func(f *brew.Fiber) { ClosedChanOf(1).Recv(f) },
 	"Mutex.With":  func(f *brew.Fiber) { brew.NewMutex(0).With(f, func(*int) {}) },
 	"Select":      func(f *brew.Fiber) { f.Select() },
 }
@@ -56,7 +57,7 @@ func TestFiberThatIsNotRunningIsRefused(t *testing.T) {
 				_, err := f.Go(func(child *brew.Fiber) error {
 					ended = child
 					refused(f)
-					return returnAfter(tick, nil)(child)
+					return ReturnAfter(Tick, nil)(child)
 				}).Join(f)
 				testkit.NoError(t, err)
 				refused(ended)
@@ -67,13 +68,13 @@ func TestFiberThatIsNotRunningIsRefused(t *testing.T) {
 					refused(f)
 					return nil
 				}))
-				time.AfterFunc(tick, func() { refused(f) })
+				time.AfterFunc(Tick, func() { refused(f) })
 				f.Go(func(thread *brew.Fiber) error {
-					thread.Sleep(tick)
+					thread.Sleep(Tick)
 					refused(f)
 					return nil
 				}, brew.Thread())
-				f.Sleep(2 * tick)
+				f.Sleep(2 * Tick)
 			})
 			refused(root)
 		})
@@ -86,7 +87,7 @@ var handleCalls = map[string]func(*brew.Fiber) func(*brew.Fiber){
 	"Child.Cancel":    childCall(func(_ *brew.Fiber, c *brew.Child[int]) { c.Cancel() }),
 	"Child.Done":      childCall(func(_ *brew.Fiber, c *brew.Child[int]) { c.Done() }),
 	"Child.Canceler":  childCall(func(_ *brew.Fiber, c *brew.Child[int]) { c.Canceler() }),
-	"Group.Go":        groupCall(func(_ *brew.Fiber, g *brew.Group[int]) { g.Go(valued(testkit.Forever)) }),
+	"Group.Go":        groupCall(func(_ *brew.Fiber, g *brew.Group[int]) { g.Go(Valued(testkit.Forever)) }),
 	"Group.Next":      groupCall(func(f *brew.Fiber, g *brew.Group[int]) { g.Next(f) }),
 	"Group.TryNext":   groupCall(func(_ *brew.Fiber, g *brew.Group[int]) { g.TryNext() }),
 	"Group.WaitAll":   groupCall(func(f *brew.Fiber, g *brew.Group[int]) { _, _ = g.WaitAll(f) }),
@@ -100,14 +101,14 @@ var handleCalls = map[string]func(*brew.Fiber) func(*brew.Fiber){
 
 func childCall(use func(*brew.Fiber, *brew.Child[int])) func(*brew.Fiber) func(*brew.Fiber) {
 	return func(f *brew.Fiber) func(*brew.Fiber) {
-		child := brew.Start(f, resultAfter(2*tick, 0, nil))
+		child := brew.Start(f, ResultAfter(2*Tick, 0, nil))
 		return func(f *brew.Fiber) { use(f, child) }
 	}
 }
 
 func groupCall(use func(*brew.Fiber, *brew.Group[int])) func(*brew.Fiber) func(*brew.Fiber) {
 	return func(f *brew.Fiber) func(*brew.Fiber) {
-		group := groupOf(f, brew.ChildOption{}, resultAfter(2*tick, 0, nil))
+		group := GroupOf(f, brew.ChildOption{}, ResultAfter(2*Tick, 0, nil))
 		return func(f *brew.Fiber) { use(f, group) }
 	}
 }
@@ -115,12 +116,12 @@ func groupCall(use func(*brew.Fiber, *brew.Group[int])) func(*brew.Fiber) func(*
 func TestHandleIsRefusedOnAnotherFiberAndAfterItsScope(t *testing.T) {
 	for name, makeHandle := range handleCalls {
 		t.Run(name, func(t *testing.T) {
-			runPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
+			RunPlaced(t, func(t *testing.T, f *brew.Fiber, placed brew.ChildOption, _ *testkit.Log) {
 				var use func(*brew.Fiber)
 				testkit.NoError(t, f.Scope(func() error {
 					use = makeHandle(f)
 					f.Go(func(f *brew.Fiber) error {
-						f.Sleep(tick)
+						f.Sleep(Tick)
 						testkit.Misuse(t, name+" was called by a fiber that does not own it", func() { use(f) })
 						return nil
 					}, placed)
@@ -168,7 +169,7 @@ func TestMutexLockedTwiceByOneFiberIsRefused(t *testing.T) {
 func TestBadArgumentIsRefusedAndTheFiberCarriesOn(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var noContext context.Context
-		idle := returnAfter(0, nil)
+		idle := ReturnAfter(0, nil)
 		ch := brew.NewChan[int](0)
 		refusals := map[string][]func(){
 			"nil function": {
@@ -184,29 +185,29 @@ func TestBadArgumentIsRefusedAndTheFiberCarriesOn(t *testing.T) {
 				func() { _ = f.Shield(nil) },
 				func() { _ = f.Contained(nil) },
 				func() { _, _ = brew.Contained[int](f, nil) },
-				func() { _ = f.Timeout(tick, nil) },
-				func() { _, _ = brew.Timeout[int](f, tick, nil) },
+				func() { _ = f.Timeout(Tick, nil) },
+				func() { _, _ = brew.Timeout[int](f, Tick, nil) },
 				func() { _ = f.WithContext(t.Context(), nil) },
-				func() { _ = f.Graceful(tick, nil, succeed) },
-				func() { _ = f.Graceful(tick, func() {}, nil) },
+				func() { _ = f.Graceful(Tick, nil, Succeed) },
+				func() { _ = f.Graceful(Tick, func() {}, nil) },
 				func() { _ = f.Blocking(nil) },
 				func() { _, _ = brew.Blocking[int](f, nil) },
 				func() { _, _ = f.Spawner().Go(f, nil) },
 				func() { _, _ = f.Spawner().Brew(f, nil) },
 				func() { brew.NewGroup[int](f).Go(nil) },
 				func() { _ = brew.NewParam(0).With(f, 1, nil) },
-				func() { _, _ = brew.Race(f, valued(testkit.Forever), nil) },
+				func() { _, _ = brew.Race(f, Valued(testkit.Forever), nil) },
 				func() { _, _ = brew.Map[int, int](f, 1, nil, nil) },
 				func() { _ = brew.MapChan(f, 1, ch, ch, nil) },
 			},
 			"nil context": {
 				func() { _ = brew.Run(noContext, idle) },
-				func() { _ = f.WithContext(noContext, succeed) },
+				func() { _ = f.WithContext(noContext, Succeed) },
 			},
 			"limit": {
-				func() { _, _ = brew.Map(f, 0, nil, sleepTicks) },
-				func() { _ = brew.MapChan(f, -1, ch, ch, sleepTicks) },
-				func() { brew.WithStallWarning(-tick) },
+				func() { _, _ = brew.Map(f, 0, nil, SleepTicks) },
+				func() { _ = brew.MapChan(f, -1, ch, ch, SleepTicks) },
+				func() { brew.WithStallWarning(-Tick) },
 			},
 			"capacity": {
 				func() { brew.NewChan[int](-1) },
@@ -214,13 +215,13 @@ func TestBadArgumentIsRefusedAndTheFiberCarriesOn(t *testing.T) {
 			},
 			"policy":    {func() { inbox.New[int](1, 0) }},
 			"functions": {func() { _, _ = brew.Race[int](f) }},
-			"Daemon":    {func() { _, _ = brew.Map(f, 1, nil, sleepTicks, brew.Daemon()) }},
+			"Daemon":    {func() { _, _ = brew.Map(f, 1, nil, SleepTicks, brew.Daemon()) }},
 		}
 		for mention, calls := range refusals {
 			for _, call := range calls {
 				testkit.Misuse(t, mention, call)
 			}
 		}
-		testkit.Equal(t, f.Timeout(tick, func() error { return testkit.Forever(f) }), context.DeadlineExceeded)
+		testkit.Equal(t, f.Timeout(Tick, func() error { return testkit.Forever(f) }), context.DeadlineExceeded)
 	})
 }

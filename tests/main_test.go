@@ -1,0 +1,9 @@
+package tests
+
+import (
+	"testing"
+
+	"github.com/brew/brew/internal/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
