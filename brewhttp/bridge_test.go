@@ -167,13 +167,6 @@ func TestFailureAfterSendingCutsTheResponseOff(t *testing.T) {
 	})
 }
 
-// bare is a middleware whose writer has none of the optional methods.
-func bare(h http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		h.ServeHTTP(struct{ http.ResponseWriter }{w}, r)
-	})
-}
-
 func TestErrAbortHandlerIsSilent(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *site) {
 		h := s.bridge.Handler(func(*brew.Fiber, http.ResponseWriter, *http.Request) error { panic(http.ErrAbortHandler) })
@@ -190,7 +183,8 @@ func TestErrAbortHandlerIsSilent(t *testing.T) {
 func TestLeavingCancelsTheHandler(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *site) {
 		entered, cleaned := make(chan struct{}, 1), make(chan error, 1)
-		s.handle("/", func(f *brew.Fiber, _ http.ResponseWriter, _ *http.Request) error {
+		s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
+			testkit.NoError(t, echoBody(f, w, r))
 			f.Defer(func() {
 				f.Sleep(time.Millisecond)
 				testkit.Equal(t, len(s.returned), 0)
@@ -199,7 +193,7 @@ func TestLeavingCancelsTheHandler(t *testing.T) {
 			entered <- struct{}{}
 			return testkit.Forever(f)
 		})
-		for _, body := range []io.Reader{nil, strings.NewReader("never read")} {
+		for _, body := range []io.Reader{nil, strings.NewReader("a body")} {
 			ctx, leave := context.WithCancel(t.Context())
 			s.later(ctx, "/", body)
 			await(t, entered)
@@ -234,7 +228,11 @@ func TestQueuedRequestOfAClientThatLeftNeverRuns(t *testing.T) {
 			return nil
 		})
 		gate, answers := s.occupy()
-		for _, body := range []io.Reader{nil, strings.NewReader("never read")} {
+		bodies := []io.Reader{nil}
+		if s.EnableHTTP2 { // over HTTP/1, an unread body hides that the client has left
+			bodies = append(bodies, strings.NewReader("never read"))
+		}
+		for _, body := range bodies {
 			ctx, leave := context.WithCancel(t.Context())
 			s.later(ctx, "/never", body)
 			s.awaitQueued(1)
@@ -324,12 +322,15 @@ func TestWriterBelongsToItsFiber(t *testing.T) {
 	kept := make(chan http.ResponseWriter, 1)
 	s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
 		kept <- w
-		f.Go(func(*brew.Fiber) error { return say(w, "from a child") })
+		f.Go(func(*brew.Fiber) error {
+			testkit.Is(t, say(w, "from a child"), brew.ErrMisuse)
+			return nil // the response still fails, since a part of it is missing
+		})
 		return nil
 	})
 	s.get("/").wantFailure(t)
 	s.log.Want(t, "ResponseWriter.Write")
-	testkit.Misuse(t, "Delegate", func() { _ = say(await(t, kept), "too late") })
+	testkit.Is(t, say(await(t, kept), "too late"), brew.ErrMisuse)
 }
 
 func BenchmarkSmallResponse(b *testing.B) {
@@ -340,10 +341,6 @@ func BenchmarkSmallResponse(b *testing.B) {
 	bridge := brewhttp.New(64)
 	defer bridge.Close()
 	go brew.Run(context.Background(), func(f *brew.Fiber) error { return bridge.Serve(f, 64) }) //nolint:errcheck // nil after Close
-	bridged := bridge.Handler(func(_ *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
-		plain(w, r)
-		return nil
-	})
 	measure := func(h http.Handler) func(*testing.B) {
 		return func(b *testing.B) {
 			b.ReportAllocs()
@@ -354,5 +351,6 @@ func BenchmarkSmallResponse(b *testing.B) {
 		}
 	}
 	b.Run("net/http", measure(http.HandlerFunc(plain)))
-	b.Run("brewhttp", measure(bridged))
+	b.Run("Bridge", measure(bridge.Handler(onFiber(plain))))
+	b.Run("Handle", measure(brewhttp.Handle(onFiber(plain))))
 }

@@ -50,13 +50,15 @@ func TestDelegateIsInterrupted(t *testing.T) {
 	})
 }
 
-func TestDelegateComesFirst(t *testing.T) {
+func TestDelegateGoesOnWithWhatTheFiberBegan(t *testing.T) {
 	s := newSite(t, "http1")
 	s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
-		return errors.Join(say(w, "mine"), brewhttp.Delegate(f, w, r, http.NotFoundHandler()))
+		_, err := io.CopyN(w, r.Body, 2)
+		return errors.Join(err, say(w, "|"), brewhttp.Delegate(f, w, r, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			testkit.NoError(t, echoBody(nil, w, r))
+		})))
 	})
-	s.get("/").wantFailure(t)
-	s.log.Want(t, "call it first")
+	s.do(t.Context(), "/", strings.NewReader("hello")).want(t, http.StatusOK, "he|llo")
 }
 
 func TestDelegateKeepsTheContextAndBodyOfACopy(t *testing.T) {

@@ -1,16 +1,19 @@
-// Package brewhttp runs HTTP handlers on fibers.
+// Package brewhttp connects fibers to net/http.
 //
-// A [Bridge] is a bounded queue from net/http to a worker. [Bridge.Handler] turns
-// a function that takes a fiber into an [http.Handler], for any mux and under any
-// middleware, and [Bridge.Serve] runs the requests. Handlers that one worker
-// serves share state without locks.
+// There are two ways to run a handler on a fiber. Both give an [http.Handler],
+// which mounts on any mux and under any middleware.
 //
-// A request that finds the queue full is answered 503 at once, so overload costs
-// neither memory nor latency. A client that leaves cancels its handler.
+//   - [Handle] gives each request a worker of its own. Requests use every core,
+//     and there is no queue to size. Most services should start here.
+//   - A [Bridge] passes requests through a bounded queue to a worker that you
+//     run. Its handlers share state without locks, and it answers 503 under
+//     overload.
 //
-// Reading the body, writing and flushing park the handler's fiber, so a slow
-// client never holds up the worker. Like any park, each of them may let other
-// fibers run, and may unwind a cancelled handler.
+// [Serve] runs an [http.Server] on a fiber, and shuts it down gracefully when the
+// fiber is cancelled. [Do] sends a request from a fiber. [Debug] serves a page
+// that shows the fibers of the program.
 //
-// [Debug] serves a page that shows the fibers of the program.
+// Reading a body, writing and flushing park the fiber, so a slow peer never holds
+// up the worker. These calls stand under ordinary Go code, such as a JSON decoder,
+// so they return a cancel as an error and do not unwind.
 package brewhttp

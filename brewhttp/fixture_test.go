@@ -147,7 +147,10 @@ func (s *site) open(ctx context.Context, path string, body io.Reader) (*http.Res
 }
 
 func (s *site) do(ctx context.Context, path string, body io.Reader) answer {
-	response, err := s.open(ctx, path, body)
+	return answerOf(s.open(ctx, path, body))
+}
+
+func answerOf(response *http.Response, err error) answer {
 	if err != nil {
 		return answer{err: err}
 	}

@@ -1,76 +1,88 @@
 package brewhttp
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
-	"strings"
-	"time"
+	"slices"
+	"strconv"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/fault"
 )
 
-// linger is how long a write may go on after a handler that stopped waiting for
-// it has returned.
-const linger = time.Second
-
-var errTorn = errors.New("brewhttp: an earlier write was cancelled part-way, so the response cannot go on")
+var errOver = fault.Misuse("the ResponseWriter was used after its handler had ended; " +
+	"have the handler wait for whatever writes")
 
 // A response is the writer that a handler gets. It holds back up to bufferSize
-// bytes, so a small response never parks its fiber: ServeHTTP sends it afterwards.
+// bytes. So a small response never parks its fiber, and a failure can replace it.
 type response struct {
-	x *exchange
-
+	direction
+	x      *exchange
 	header http.Header // the handler's own, so that a failure can discard it
-	frozen http.Header // as it was at WriteHeader
-	status int         // 0 until WriteHeader
-	held   []byte
 
+	// These are fixed by WriteHeader or the first Write.
+	status   int
+	implicit bool        // the handler did not call WriteHeader
+	frozen   http.Header // the header at that moment
+	length   int64       // its Content-Length, or -1
+
+	written   int64
+	held      []byte
 	committed bool // the status has been passed on
-	hijacked  bool
-	err       error // of the first write that failed
 
-	errands errands
-	pending *brew.Future[struct{}] // the errand under way, if any
+	torn     error // why a part of the response is missing
+	misuse   error // the first write by a fiber that does not own the response
+	hijacked *hijacking
 }
 
-func (w *response) Header() http.Header {
-	if w.header == nil {
-		w.x.core().Enter("ResponseWriter.Header" + ownFiberOnly)
-		w.header = w.x.writer.Header().Clone()
-	}
-	return w.header
-}
+func (w *response) Header() http.Header { return w.header }
 
 func (w *response) WriteHeader(status int) {
-	w.x.core().Enter("ResponseWriter.WriteHeader" + ownFiberOnly)
-	switch {
-	case status < 100 || status > 999:
-		panic(fmt.Sprintf("invalid WriteHeader code %d", status))
-	case w.status != 0: // the first one stands, as in net/http
-	case status < http.StatusOK && status != http.StatusSwitchingProtocols:
+	// HTTP/2 has no 101, and treats it like any other 1xx.
+	interim := status/100 == 1 && (status != http.StatusSwitchingProtocols || !w.x.isHTTP1())
+	if interim {
 		w.sendInterim(status)
-	default:
-		w.status = status
-		w.frozen = w.header.Clone()
+		return
+	}
+	w.x.mu.Lock()
+	defer w.x.mu.Unlock()
+	if w.status == 0 && (status < 100 || status > 999) {
+		panic(fmt.Sprintf("invalid WriteHeader code %d", status))
+	}
+	w.setStatus(status, false)
+}
+
+// setStatus fixes the status and the header. The first call stands, as in net/http.
+func (w *response) setStatus(status int, implicit bool) {
+	if w.status != 0 || w.refusal() != nil {
+		return
+	}
+	w.status = status
+	w.implicit = implicit
+	w.length = -1
+	if len(w.header) == 0 {
+		return
+	}
+	w.frozen = w.header.Clone()
+	if declared := w.frozen["Content-Length"]; len(declared) > 0 {
+		if length, err := strconv.ParseInt(declared[0], 10, 64); err == nil && length >= 0 {
+			w.length = length
+		}
 	}
 }
 
-// sendInterim sends a response such as 103 Early Hints. A failure shows in the
-// next write.
-func (w *response) sendInterim(status int) {
-	header := w.Header().Clone()
-	w.await()
-	w.run(func() error {
-		defer w.useHeader(w.x.writer.Header().Clone())
-		w.useHeader(header)
-		w.x.writer.WriteHeader(status)
-		return nil
-	})
+// refusal returns why nothing more can be written, or nil.
+func (w *response) refusal() error {
+	switch {
+	case w.hijacked != nil:
+		return http.ErrHijacked
+	case w.x.over:
+		return errOver
+	}
+	return w.torn
 }
 
 func (w *response) Write(p []byte) (int, error) { return write(w, p) }
@@ -79,145 +91,172 @@ func (w *response) Write(p []byte) (int, error) { return write(w, p) }
 func (w *response) WriteString(s string) (int, error) { return write(w, s) }
 
 func write[T string | []byte](w *response, p T) (n int, err error) {
-	w.x.core().Enter("ResponseWriter.Write" + ownFiberOnly)
-	w.WriteHeader(http.StatusOK)
-	bodiless := w.status < http.StatusOK || w.status == http.StatusNoContent || w.status == http.StatusNotModified
-	if bodiless && len(p) > 0 {
-		return 0, http.ErrBodyNotAllowed
+	// Holding bytes back is safe from anywhere, so a guess at the caller will do.
+	if w.x.fiber.MayBeCaller() && hold(w, p) {
+		return len(p), nil
 	}
-	defer func() {
-		if n > 0 && n < len(p) && w.err == nil {
-			w.err = errTorn
+	interrupted := brew.ErrCanceled // stands if a cancel unwinds
+	defer func() { w.tear(interrupted) }()
+	interrupted = w.x.enter("ResponseWriter.Write", func(c caller) (interrupted error) {
+		if err = w.admit(len(p)); err != nil || len(p) == 0 && w.x.isHTTP1() {
+			return nil
 		}
-	}()
-	for n < len(p) && w.err == nil {
-		if len(w.held) == bufferSize {
-			w.send(nil)
-			continue
+		w.written += int64(len(p))
+		if w.isTooLong() {
+			n, err, interrupted = w.writeExcess(c, append([]byte(nil), p...))
+			return interrupted
 		}
-		part := p[n:min(len(p), n+bufferSize-len(w.held))]
-		w.held = append(w.held, part...)
-		n += len(part)
-	}
-	return n, w.err
+		for err == nil && interrupted == nil {
+			part := p[n:min(len(p), n+bufferSize-len(w.held))]
+			w.held = append(w.held, part...)
+			if n += len(part); n == len(p) {
+				break
+			}
+			interrupted = w.send(c, nil)
+			err = cmp.Or(w.refusal(), w.err)
+		}
+		return interrupted
+	})
+	return n, cmp.Or(interrupted, err)
 }
 
-// Flush makes the response an http.Flusher.
-func (w *response) Flush() { _ = w.FlushError() }
+// hold adds p to what is held back, and reports whether that was all there was to do.
+func hold[T string | []byte](w *response, p T) bool {
+	w.x.mu.Lock()
+	defer w.x.mu.Unlock()
+	written := w.written + int64(len(p))
+	if w.admit(len(p)) != nil || len(w.held)+len(p) > bufferSize || w.length >= 0 && written > w.length {
+		return false
+	}
+	w.written = written
+	w.held = append(w.held, p...)
+	return true
+}
 
-// FlushError is the Flush of http.ResponseController.
-func (w *response) FlushError() error {
-	w.x.core().Enter("ResponseWriter.Flush" + ownFiberOnly)
-	w.WriteHeader(http.StatusOK)
-	var err error
-	w.send(func() error {
-		err = w.x.control().Flush()
-		if errors.Is(err, http.ErrNotSupported) {
-			return nil // a feature that the writer lacks does not fail the response
-		}
+// admit begins a write of size bytes, and returns why it cannot take place.
+func (w *response) admit(size int) error {
+	w.setStatus(http.StatusOK, true)
+	bodiless := w.status < http.StatusOK || w.status == http.StatusNoContent || w.status == http.StatusNotModified
+	switch err := w.refusal(); {
+	case err != nil:
+		return err
+	case size == 0 && w.x.isHTTP1():
+		return nil
+	case bodiless:
+		return http.ErrBodyNotAllowed
+	}
+	return w.err
+}
+
+// isTooLong reports whether the handler has written more than it declared.
+func (w *response) isTooLong() bool { return w.length >= 0 && w.written > w.length }
+
+// writeExcess passes on a write that goes past Content-Length, whole and at once.
+// What becomes of such a write depends on the protocol and on the middleware.
+func (w *response) writeExcess(c caller, p []byte) (n int, err, interrupted error) {
+	var accepted int
+	interrupted = w.send(c, func() (err error) {
+		accepted, err = w.x.writer.Write(p)
 		return err
 	})
-	return cmp.Or(w.err, err)
+	if interrupted != nil {
+		return 0, nil, interrupted
+	}
+	return accepted, cmp.Or(w.refusal(), w.err), nil
 }
 
-// Hijack makes the response an http.Hijacker. The connection blocks like any
-// net.Conn: brewnet.Adopt makes it one that parks.
-func (w *response) Hijack() (conn net.Conn, buffered *bufio.ReadWriter, err error) {
-	w.x.core().Enter("ResponseWriter.Hijack" + ownFiberOnly)
-	if w.status != 0 {
-		w.send(nil)
+// tear notes that a cancel or a misuse has kept a part of the response from being
+// written, unless reason is nil.
+func (w *response) tear(reason error) {
+	if reason == nil {
+		return
 	}
-	w.x.body.awaitFetch()
-	w.await()
-	// A cancel must not lose the connection.
-	failure := w.x.fiber.Shield(func() error {
-		w.run(func() error {
-			conn, buffered, err = w.x.control().Hijack()
-			return nil // after a refusal the handler can still answer
+	w.x.mu.Lock()
+	defer w.x.mu.Unlock()
+	if w.refusal() != nil {
+		return
+	}
+	w.torn = fmt.Errorf("brewhttp: the response cannot go on after a write that was left unfinished: %w", reason)
+	if errors.Is(reason, brew.ErrMisuse) {
+		w.misuse = reason
+	}
+}
+
+// sendInterim sends a response such as 103 Early Hints. It is only a hint, so it
+// is dropped if it cannot be sent.
+func (w *response) sendInterim(status int) {
+	_ = w.x.enter("ResponseWriter.WriteHeader", func(c caller) error {
+		if err := w.awaitIdle(c, false); err != nil {
+			return err
+		}
+		// An HTTP/1 read may change the underlying header at any moment.
+		if w.status != 0 || w.refusal() != nil || w.x.isHTTP1() && w.x.body.busy() {
+			return nil
+		}
+		header := w.header.Clone()
+		return c.run(&w.direction, func() error {
+			defer w.useHeader(w.x.writer.Header().Clone())
+			w.useHeader(header)
+			w.x.writer.WriteHeader(status)
+			return nil
 		})
-		return w.err
 	})
-	if conn == nil {
-		return nil, nil, cmp.Or(err, failure)
+}
+
+// awaitIdle waits until a call may use the underlying writer. If the call needs
+// the connection to itself, awaitIdle also ends a read that is under way.
+func (w *response) awaitIdle(c caller, exclusive bool) (err error) {
+	for err == nil && w.refusal() == nil {
+		err = c.checkCancel()
+		switch body := &w.x.body; {
+		case err != nil:
+		case w.busy():
+			err = c.await(&w.direction)
+		case exclusive && body.busy():
+			body.interrupt()
+			err = c.await(&body.direction)
+		default:
+			return nil
+		}
 	}
-	w.hijacked = true
-	w.err = http.ErrHijacked
-	return conn, buffered, nil
-}
-
-// SetWriteDeadline is for http.ResponseController.
-func (w *response) SetWriteDeadline(deadline time.Time) error {
-	w.x.core().Enter("ResponseController.SetWriteDeadline" + ownFiberOnly)
-	return w.x.control().SetWriteDeadline(deadline)
-}
-
-// SetReadDeadline is for http.ResponseController.
-func (w *response) SetReadDeadline(deadline time.Time) error {
-	w.x.core().Enter("ResponseController.SetReadDeadline" + ownFiberOnly)
-	return w.x.body.setDeadline(deadline)
-}
-
-// EnableFullDuplex is for http.ResponseController.
-func (w *response) EnableFullDuplex() error {
-	w.x.core().Enter("ResponseController.EnableFullDuplex" + ownFiberOnly)
-	w.await()
-	err := w.x.control().EnableFullDuplex()
-	w.x.body.fullDuplex = err == nil
 	return err
 }
 
-// send passes on what is held, and then calls then, unless that is nil.
-func (w *response) send(then func() error) {
-	w.await()
-	if w.err != nil {
-		return
+// send passes on what is held, and then calls then, unless that is nil. It returns
+// only a cancel. A failure is left in w.err.
+func (w *response) send(c caller, then func() error) error {
+	x := w.x
+	if err := w.awaitIdle(c, x.body.excluded != nil); err != nil || w.refusal() != nil {
+		return err
 	}
-	commit, closing := !w.committed, false
-	if commit {
-		closing = w.x.body.makeWayForResponse()
-	}
-	data := w.held
+	commit, data, tooLong := !w.committed, w.held, w.isTooLong()
 	w.committed = true
-	w.held = nil // the errand keeps it if the fiber is cancelled
-	w.run(func() error {
-		if closing {
-			closeAfterReply(w.x.writer)
-		}
+	w.held = nil // the call keeps the buffer if the caller is cancelled
+	err := c.run(&w.direction, func() error {
 		err := w.passOn(commit, data)
 		if err == nil && then != nil {
 			err = then()
 		}
+		if err != nil && !tooLong {
+			x.client.catchUp()
+		}
 		return err
 	})
-	w.held = data[:0]
-}
-
-// run parks the fiber while an errand does work. None may be pending.
-func (w *response) run(work func() error) {
-	w.Header() // copy it before an errand can be using the original
-	pending, resolve := brew.NewFuture[struct{}]()
-	w.pending = pending
-	w.errands.start(work, func(err error) { resolve(struct{}{}, err) })
-	w.await()
-}
-
-// await parks the fiber until no errand is pending, and notes its error.
-func (w *response) await() {
-	if w.pending == nil {
-		return
+	if err == nil && w.held == nil && !x.over {
+		w.held = data[:0]
 	}
-	_, err := w.pending.Wait(w.x.fiber)
-	w.pending = nil
-	w.err = cmp.Or(w.err, err)
+	return err
 }
 
 // passOn writes data to the underlying writer, after the status if commit is set.
 func (w *response) passOn(commit bool, data []byte) (err error) {
 	if commit {
 		w.useHeader(w.frozen)
-		if w.status != 0 {
-			w.x.writer.WriteHeader(w.status)
-		}
+	}
+	w.x.closeIfSpoiled(w.status)
+	// Some writers detect the content type only if the status is left to Write.
+	if commit && (!w.implicit || len(data) == 0) {
+		w.x.writer.WriteHeader(w.status)
 	}
 	if len(data) > 0 {
 		_, err = w.x.writer.Write(data)
@@ -225,64 +264,46 @@ func (w *response) passOn(commit bool, data []byte) (err error) {
 	return err
 }
 
-// useHeader makes the underlying header a copy of header, unless that is nil.
+// useHeader makes the underlying header a copy of header.
 func (w *response) useHeader(header http.Header) {
-	if header == nil {
-		return
-	}
 	underlying := w.x.writer.Header()
 	clear(underlying)
 	maps.Copy(underlying, header)
 }
 
-// handOver leaves the response to a plain handler.
-func (w *response) handOver() {
-	w.useHeader(w.header)
-	w.status = http.StatusOK
-	w.committed = true
+// clientError returns the failure of a write, unless it was the handler's mistake.
+func (w *response) clientError() error {
+	if w.isTooLong() {
+		return nil
+	}
+	return w.err
 }
 
-// settle ends a pending errand once the fiber has gone, and reports whether all
-// that the handler wrote so far is intact.
-func (w *response) settle(wanted bool) (whole bool) {
-	if w.pending == nil {
-		w.errands.running.Wait()
-		return w.err == nil
-	}
-	if _, done := w.pending.Event().Poll(); !done {
-		deadline := longAgo
-		if wanted && w.err == nil {
-			deadline = time.Now().Add(linger)
-		}
-		_ = w.x.control().SetWriteDeadline(deadline) // without deadlines, the write ends with the client
-	}
-	w.errands.running.Wait()
-	last, _ := w.pending.Event().Poll()
-	return w.err == nil && last.Err == nil
-}
+// isWhole reports whether nothing that the handler wrote has been lost unnoticed.
+func (w *response) isWhole() bool { return w.torn == nil && w.clientError() == nil }
 
 // finish sends what the handler left, on the goroutine of ServeHTTP.
 func (w *response) finish() {
 	if w.status == 0 {
-		w.frozen = w.header
+		w.useHeader(w.header)
+		w.x.closeIfSpoiled(http.StatusOK)
+		return
 	}
-	if err := w.passOn(!w.committed, w.held); errors.Is(err, http.ErrContentLength) {
-		w.x.logger.Error(failureMessage, append(w.x.logArgs(), "err", err)...)
-	}
+	_ = w.passOn(!w.committed, w.held) // nobody is left to tell
+	w.passOnTrailers()
+}
+
+// passOnTrailers repeats on the underlying header the changes that the handler made
+// after fixing the status. net/http sends those that are trailers.
+func (w *response) passOnTrailers() {
 	for name, values := range w.header {
-		if w.isTrailer(name) {
+		if frozen, ok := w.frozen[name]; !ok || !slices.Equal(values, frozen) {
 			w.x.writer.Header()[name] = values
 		}
 	}
-}
-
-func (w *response) isTrailer(name string) bool {
-	for _, list := range w.x.writer.Header()["Trailer"] {
-		for declared := range strings.SplitSeq(list, ",") {
-			if strings.EqualFold(strings.TrimSpace(declared), name) {
-				return true
-			}
+	for name := range w.frozen {
+		if _, ok := w.header[name]; !ok {
+			delete(w.x.writer.Header(), name)
 		}
 	}
-	return strings.HasPrefix(name, http.TrailerPrefix)
 }

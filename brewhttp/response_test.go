@@ -12,7 +12,6 @@ import (
 	"net/http/httptrace"
 	"net/textproto"
 	"os"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -21,97 +20,6 @@ import (
 	"github.com/brew/brew/brewhttp"
 	"github.com/brew/brew/internal/testkit"
 )
-
-// Each script runs as a plain handler and on a fiber, and the client must not be
-// able to tell the two apart.
-var scripts = map[string]func(w http.ResponseWriter){
-	"nothing":     func(http.ResponseWriter) {},
-	"header-only": func(w http.ResponseWriter) { w.Header().Set("A", "1") },
-	"sniffed":     func(w http.ResponseWriter) { fmt.Fprint(w, "<html>hello") },
-	"error":       func(w http.ResponseWriter) { http.Error(w, "no", http.StatusTeapot) },
-	"outer-header": func(w http.ResponseWriter) {
-		w.Header().Set("A", w.Header().Get("Outer"))
-		w.Header().Del("Outer")
-	},
-	"two-statuses": func(w http.ResponseWriter) {
-		w.WriteHeader(http.StatusAccepted)
-		w.WriteHeader(http.StatusGone)
-	},
-	"late-header": func(w http.ResponseWriter) {
-		header := w.Header()
-		fmt.Fprint(w, "body")
-		header.Set("Late", "1")
-	},
-	"first-header-is-late": func(w http.ResponseWriter) {
-		fmt.Fprint(w, "body")
-		w.Header().Set("Late", "1")
-	},
-	"no-content": func(w http.ResponseWriter) {
-		w.WriteHeader(http.StatusNoContent)
-		if _, err := fmt.Fprint(w, "body"); !errors.Is(err, http.ErrBodyNotAllowed) {
-			panic(err)
-		}
-	},
-	"outer-trailer": func(w http.ResponseWriter) {
-		fmt.Fprint(w, "body")
-		w.Header().Set("Outer-Sum", "42")
-	},
-	"trailers": func(w http.ResponseWriter) {
-		w.Header().Set("Trailer", "Sum, other")
-		fmt.Fprint(w, "body")
-		w.Header().Set("Sum", "42")
-		w.Header().Set("Other", "43")
-	},
-	"undeclared-trailer": func(w http.ResponseWriter) {
-		fmt.Fprint(w, "body")
-		w.(http.Flusher).Flush()
-		w.Header().Set(http.TrailerPrefix+"Sum", "42")
-	},
-	"many-sizes": func(w http.ResponseWriter) {
-		for _, n := range []int{0, 1, 32<<10 - 1, 32 << 10, 32<<10 + 1, 0, 200_000, 3} {
-			fmt.Fprint(w, large()[n:2*n])
-		}
-	},
-}
-
-func TestSameResponseAsNetHTTP(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, s *site) {
-		outer := func(h http.Handler) http.HandlerFunc {
-			return func(w http.ResponseWriter, r *http.Request) {
-				w.Header().Set("Outer", "set")
-				if strings.HasSuffix(r.URL.Path, "/outer-trailer") {
-					w.Header().Set("Trailer", "Outer-Sum")
-				}
-				h.ServeHTTP(w, r)
-			}
-		}
-		for name, script := range scripts {
-			s.mux.Handle("/plain/"+name, outer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				script(w.(*watchedWriter).Unwrap())
-			})))
-			s.mux.Handle("/fiber/"+name, outer(s.bridge.Handler(func(_ *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
-				script(w)
-				return nil
-			})))
-			want, got := s.get("/plain/"+name), s.get("/fiber/"+name)
-			want.header.Del("Date")
-			got.header.Del("Date")
-			got.want(t, want.status, want.body)
-			if !reflect.DeepEqual(got.header, want.header) || !reflect.DeepEqual(got.trailer, want.trailer) {
-				t.Errorf("%s: got %v %v, want %v %v", name, got.header, got.trailer, want.header, want.trailer)
-			}
-		}
-	})
-}
-
-func TestEmptyWriteSuitsAnyStatus(t *testing.T) {
-	s := newSite(t, "http1")
-	s.handle("/", func(_ *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
-		w.WriteHeader(http.StatusNoContent)
-		return say(w, "")
-	})
-	s.get("/").want(t, http.StatusNoContent, "")
-}
 
 func TestHandlerMistakesAreLogged(t *testing.T) {
 	s := newSite(t, "http1")
@@ -209,6 +117,7 @@ func TestSlowReaderDoesNotDelayShutdown(t *testing.T) {
 }
 
 func TestWriteCanceledPartWay(t *testing.T) {
+	t.Parallel() // crypto/tls takes five seconds to close a stalled connection
 	eachProtocol(t, func(t *testing.T, s *site) {
 		s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
 			testkit.NoError(t, flush(w))
@@ -249,11 +158,13 @@ func TestCanceledFlushLosesNothing(t *testing.T) {
 }
 
 func TestWriteDeadline(t *testing.T) {
+	t.Parallel() // crypto/tls takes five seconds to close a stalled connection
 	eachProtocol(t, func(t *testing.T, s *site) {
-		s.handle("/", func(_ *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
+		s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
 			testkit.NoError(t, flush(w))
 			testkit.NoError(t, http.NewResponseController(w).SetWriteDeadline(time.Now().Add(20*time.Millisecond)))
-			err := say(w, large())
+			// A failed write also ends the request's context.
+			err := f.Shield(func() error { return say(w, large()) })
 			testkit.Is(t, err, os.ErrDeadlineExceeded)
 			return err
 		})

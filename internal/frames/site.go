@@ -17,6 +17,14 @@ type Frame struct {
 	Line int
 }
 
+// CallSite returns the address of a call on the caller's stack. A depth of 1 is the
+// call of the function that asks.
+func CallSite(depth int) uintptr {
+	var site [1]uintptr
+	runtime.Callers(2+depth, site[:])
+	return site[0]
+}
+
 // A Site is where a fiber is, in the user's terms.
 type Site struct {
 	Func  string  // the fiber's function

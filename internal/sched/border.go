@@ -7,9 +7,11 @@ package sched
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/scopectx"
 )
 
 // maxRefusals is how many of these calls return under one cancel. The next unwinds,
@@ -21,12 +23,19 @@ func Blocking[T any](f *Fiber, fn func(context.Context) (T, error)) (T, error) {
 	const op = "Blocking"
 	f.enterBorder(op)
 	fault.NeedFunc(op, fn != nil)
-	ctx := f.Context()
+	c := f.carrier
+	ctx := c.scope.context()
+	c.blocking.Store(ctx)
+	defer c.blocking.Store(nil)
 	f.worker.current = nil // so that fn cannot use f
 	j := StartJob(ctx, f, fn)
 	v, err := j.Finish(op)
 	return v, f.leaveBorder(err, j.late)
 }
+
+// BlockingContext returns where any goroutine can find the context of the Blocking
+// call that f is in. It holds nil between calls, and means nothing once f has ended.
+func (f *Fiber) BlockingContext() *atomic.Pointer[scopectx.Context] { return &f.carrier.blocking }
 
 // Abandonable is Blocking that leaves fn running if f is cancelled. The function
 // discard gets a success that comes after that.

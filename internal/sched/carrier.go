@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"runtime/debug"
 	"runtime/pprof"
+	"sync/atomic"
 
 	"github.com/brew/brew/internal/coro"
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/scopectx"
 )
 
 // A carrier is a goroutine that runs one fiber after another. It also holds the
@@ -34,6 +36,8 @@ type carrier struct {
 	adapting    *Scope // where the innermost call of Adapt was made
 
 	served context.Context // not nil if the fiber is a handler; see RunHandler
+
+	blocking atomic.Pointer[scopectx.Context] // see BlockingContext
 
 	waiter Waiter
 	timer  timer

@@ -153,8 +153,15 @@ func (f *Fiber) Err() error {
 //
 //go:norace
 func (f *Fiber) running() bool {
-	return f != nil && f.record != nil && f.worker != nil && f.worker.current == f
+	if f == nil || f.record == nil {
+		return false
+	}
+	w := f.worker // read once, since f may be retired meanwhile
+	return w != nil && w.current == f
 }
+
+// MayBeCaller is a cheap guess at [Fiber.IsCaller]. It is false only if that is.
+func (f *Fiber) MayBeCaller() bool { return f.running() }
 
 // IsCaller reports whether the calling goroutine is f. Any goroutine may ask. Unlike
 // the check in Enter, it is not fooled by a goroutine that calls during f's turn.

@@ -55,9 +55,6 @@ func (l logger) write(level slog.Level, message string, args []any) {
 	<-done
 }
 
-// Logger returns the logger of f's run.
-func (f *Fiber) Logger() *slog.Logger { return f.worker.run.logger() }
-
 // Log writes a record with the name of f and the values of its context.
 func (f *Fiber) Log(level slog.Level, message string, args ...any) {
 	f.logger().write(level, message, args)
