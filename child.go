@@ -217,3 +217,8 @@ func (s *Spawner) Brew(f *Fiber, fn func(*Fiber) error, opts ...ChildOption) (co
 	fault.NeedFunc("Spawner.Brew", fn != nil)
 	return (*sched.Spawner)(s).Start(f.core(), "Spawner.Brew", errorBody(fn), merge(sched.Brew, opts))
 }
+
+// SameWorker reports whether f runs on the Spawner's worker. If so, f may use the
+// Spawner, and shares memory with the fibers there without a lock. A fiber of any
+// worker may ask.
+func (s *Spawner) SameWorker(f *Fiber) bool { return (*sched.Spawner)(s).SameWorker(f.core()) }

@@ -23,6 +23,17 @@ func (p *Future[T]) Wait(f *Fiber) (T, error) {
 	return (*event.Future[T])(p).Wait((*sched.Fiber)(f), "Future.Wait")
 }
 
+// WaitOrCancel is [Future.Wait] that never unwinds. It reports false if a cancel
+// comes first, and that cancel stays pending for the next park. It is for a fiber
+// that must then take back, or wait for, work that it has handed out.
+func (p *Future[T]) WaitOrCancel(f *Fiber) (Result[T], bool) {
+	if !(*event.Future[T])(p).WaitOrCancel((*sched.Fiber)(f), "Future.WaitOrCancel") {
+		return Result[T]{}, false
+	}
+	v, err := p.WaitContext(context.Background()) // resolved, so it does not block
+	return Result[T]{Value: v, Err: err}, true
+}
+
 // WaitContext is [Future.Wait] for a plain goroutine. If ctx ends while the future is
 // pending, WaitContext returns the context's error.
 func (p *Future[T]) WaitContext(ctx context.Context) (T, error) {

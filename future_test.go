@@ -101,3 +101,26 @@ func TestOneOfManyRacingResolutionsWinsAndAllSeeIt(t *testing.T) {
 		testkit.Equal(t, wins.Load(), 1)
 	}
 }
+
+func TestFutureWaitOrCancel(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		future, resolve := brew.NewFuture[int]()
+		err := f.Timeout(1, func() error {
+			for range 200 { // more calls than a fiber may make without a yield
+				_, ok := future.WaitOrCancel(f)
+				testkit.Equal(t, ok, false)
+			}
+			testkit.NoError(t, f.Shield(func() error {
+				go resolve(7, brew.ErrClosed)
+				result, ok := future.WaitOrCancel(f)
+				testkit.Equal(t, ok, true)
+				testkit.Equal(t, result, brew.Result[int]{Value: 7, Err: brew.ErrClosed})
+				return nil
+			}))
+			_, ok := future.WaitOrCancel(f) // a result wins over the cancel
+			testkit.Equal(t, ok, true)
+			return testkit.Forever(f)
+		})
+		testkit.Is(t, err, context.DeadlineExceeded)
+	})
+}

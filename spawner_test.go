@@ -95,3 +95,15 @@ func TestSpawnedChildrenFailAndAreCanceledLikeAnyOther(t *testing.T) {
 		log.Want(t, "failure A")
 	})
 }
+
+func TestSpawnerKnowsItsWorker(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		spawner := f.Spawner()
+		for want, placed := range map[bool]brew.ChildOption{true: {}, false: brew.Thread()} {
+			f.Go(func(f *brew.Fiber) error {
+				testkit.Equal(t, spawner.SameWorker(f), want)
+				return nil
+			}, placed)
+		}
+	})
+}

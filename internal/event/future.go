@@ -34,6 +34,16 @@ func (p *Future[T]) Wait(f *sched.Fiber, name string) (T, error) {
 	return p.value, p.err
 }
 
+// WaitOrCancel parks f, in a wait called name, until p has its result or a cancel
+// comes, and reports whether p has it. It never unwinds.
+func (p *Future[T]) WaitOrCancel(f *sched.Fiber, name string) bool {
+	f.EnterToPark(name)
+	if p.gate.lockIfShut() {
+		p.gate.waiters.WaitOrCancel(f, &p.gate.mu, name)
+	}
+	return p.Resolved()
+}
+
 // WaitContext blocks a goroutine for the result, or until ctx ends.
 func (p *Future[T]) WaitContext(ctx context.Context) (v T, err error) {
 	if err := p.gate.WaitContext(ctx); err != nil {

@@ -199,6 +199,9 @@ func (f *Fiber) exceedBudget(op string) {
 	f.yield(op)
 }
 
+// EnterToPark begins op, a call on f that may park but must never unwind.
+func (f *Fiber) EnterToPark(op string) { f.enterToPark(op) }
+
 // enterToPark is Checkpoint without the yield, so it never unwinds.
 func (f *Fiber) enterToPark(op string) {
 	if !f.running() || f.worker.alerts.Load() != 0 {

@@ -190,3 +190,16 @@ func (q *Line) Wait(f *Fiber, mu *sync.Mutex, name string) bool {
 	}
 	return n.Finish()
 }
+
+// WaitOrCancel is Wait, except that a cancel ends the wait and stays pending.
+func (q *Line) WaitOrCancel(f *Fiber, mu *sync.Mutex, name string) {
+	n := NewNode[struct{}](f.Waiter())
+	q.Push(&n.Link)
+	mu.Unlock()
+	if f.Park(name) {
+		n.Finish()
+		return
+	}
+	q.Withdraw(mu, &n.Link)
+	f.PostponeCancel()
+}

@@ -20,10 +20,13 @@ func (f *Fiber) Spawner() *Spawner {
 	return &Spawner{f.worker, f.carrier.scope, f.worker.nextSeq(), f.Bindings}
 }
 
+// SameWorker reports whether f is on the worker of sp. It is safe from any worker.
+func (sp *Spawner) SameWorker(f *Fiber) bool { return f.worker == sp.worker }
+
 // Start starts a child on behalf of f, and returns its canceler.
 func (sp *Spawner) Start(f *Fiber, op string, body Body, opts Options) (context.CancelCauseFunc, error) {
 	f.Enter(op)
-	if f.worker != sp.worker {
+	if !sp.SameWorker(f) {
 		panic(fault.Misuse("%s was called from another worker; send the work to a fiber of the Spawner's worker over a Chan", op))
 	}
 	s := sp.scope
