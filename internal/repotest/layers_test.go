@@ -23,8 +23,9 @@ var layers = [][]string{
 	{"internal/sim"},
 	{"."},
 	{"inbox", "brewnet", "brewtest", "brewvet"},
-	{"brewhttp"},
-	{"cmd", "internal/cmd", "examples", "bench"},
+	{"brewhttp", "brewkit"},
+	{"cmd", "internal/cmd", "examples"},
+	{"bench"},
 	{"internal/testkit", "internal/browsertest", "internal/repotest"}, // from here on: for tests alone
 	{"internal/fixture", "tests"},
 }
@@ -56,11 +57,11 @@ func TestImportsFollowTheLayers(t *testing.T) {
 	}
 }
 
-// Users copy the examples, and cannot import what is internal.
-func TestExamplesImportNothingInternal(t *testing.T) {
+// Users copy the examples and brewkit, and cannot import what is internal.
+func TestExamplesAndKitImportNothingInternal(t *testing.T) {
 	for _, name := range productFiles(t) {
 		for _, imported := range ownImports(t, name) {
-			if within(name, "examples") && within(imported, "internal") {
+			if (within(name, "examples") || within(name, "brewkit")) && within(imported, "internal") {
 				t.Errorf("%s imports %s", name, imported)
 			}
 		}
