@@ -10,12 +10,15 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,7 +47,7 @@ func main() {
 	args := os.Args[1:]
 	switch {
 	case calledByVet(args):
-		if err := reportInDependency(args); err != nil {
+		if err := checkEditableImport(args); err != nil {
 			log.Fatal(err)
 		}
 		analyzer := *brewvet.Analyzer
@@ -80,10 +83,40 @@ func runVet(args []string) error {
 	if err != nil {
 		return err
 	}
+	args, err = withCacheKey(args)
+	if err != nil {
+		return err
+	}
 	vet := exec.Command("go", append([]string{"vet", "-vettool=" + self}, args...)...)
 	vet.Stdout = os.Stdout
-	vet.Stderr = os.Stderr
-	return vet.Run()
+	reports, err := vet.StderrPipe()
+	if err != nil {
+		return err
+	}
+	if err := vet.Start(); err != nil {
+		return err
+	}
+	printOnce(reports)
+	return vet.Wait()
+}
+
+var positioned = regexp.MustCompile(`^\S.*:\d+:\d+: `)
+
+// printOnce copies go vet's output, less the repeats of a report. A package is checked
+// twice if it has tests and is imported too.
+func printOnce(reports io.Reader) {
+	printed := map[string]bool{}
+	lines := bufio.NewReader(reports)
+	for {
+		line, err := lines.ReadString('\n')
+		if !printed[line] {
+			fmt.Fprint(os.Stderr, line)
+		}
+		if err != nil {
+			return
+		}
+		printed[line] = positioned.MatchString(line)
+	}
 }
 
 func runFiltered(pass *analysis.Pass) (any, error) {
