@@ -226,3 +226,18 @@ func ExampleRace() {
 	})
 	// Output: 1ms <nil>
 }
+
+// Two dials can succeed together, and the connection that loses must be closed.
+func ExampleRaceWith() {
+	dial := func(_ *brew.Fiber, host string) (string, error) { return "connection to " + host, nil }
+	hangUp := func(conn string) { fmt.Println("closing the", conn) }
+
+	_ = brew.Run(context.Background(), func(f *brew.Fiber) error {
+		conn, err := brew.RaceWith(f, hangUp, brew.BindValue(dial, "east"), brew.BindValue(dial, "west"))
+		fmt.Println("using the", conn)
+		return err
+	})
+	// Output:
+	// closing the connection to west
+	// using the connection to east
+}

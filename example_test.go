@@ -93,6 +93,17 @@ func ExampleFiber_Yield() {
 	// pong 1
 }
 
+// Jitter drawn from Rand is the same in each replay under package brewtest.
+func ExampleFiber_Rand() {
+	_ = brew.Run(context.Background(), func(f *brew.Fiber) error {
+		jitter := time.Duration(f.Rand().Int64N(int64(time.Millisecond)))
+		f.Sleep(time.Millisecond + jitter)
+		fmt.Println(jitter < time.Millisecond)
+		return nil
+	})
+	// Output: true
+}
+
 func ExampleBlocking() {
 	_ = brew.Run(context.Background(), func(f *brew.Fiber) error {
 		answers := make(chan int, 1)

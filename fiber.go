@@ -37,7 +37,8 @@ func (f *Fiber) Defer(fn func()) { f.core().Defer(fn) }
 //
 // The argument of fn is nil only if the scope's body has succeeded, and so has every
 // child and cleanup newer than fn. Otherwise it is their error, a [*PanicError], or the
-// error of the cancel.
+// error of the cancel. An older child may still be running, so call Finally before you
+// start the children that it depends on.
 //
 // The error that fn returns is added to the scope's errors. Returning nil does not clear
 // an earlier error, and returning the argument adds nothing.
