@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/brew/brew"
@@ -196,5 +197,115 @@ func TestGoFailureAfterBlockingHasReturnedIsNotLogged(t *testing.T) {
 			testkit.NoError(t, f.Blocking(context.Context.Err))
 			return testkit.Forever(f)
 		}), ErrA)
+	})
+}
+
+func TestBlockingKeepsAFailureThatCameBeforeTheCancel(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		child := brew.Start(f, Valued(func(f *brew.Fiber) error {
+			return f.Blocking(func(context.Context) error {
+				time.Sleep(Tick)
+				return ErrA
+			})
+		}))
+		f.Yield()
+		time.Sleep(2 * Tick) // holds the worker, so the child hears of both at once
+		child.Cancel()
+		_, err := child.Join(f)
+		testkit.Equal(t, err, ErrA)
+	})
+}
+
+func TestLoopOfBlockingCallsEndsAtTheSeventeenth(t *testing.T) {
+	for name, result := range map[string]error{"failing": ErrA, "ignoring the context": nil} {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				calls, cleanups := 0, 0
+				testkit.Is(t, WithCancelPending(f, func() error {
+					for range 40 {
+						defer f.Blocking(func(context.Context) error { //nolint:errcheck // it cannot fail
+							cleanups++
+							return nil
+						})
+					}
+					for {
+						_ = f.Blocking(func(context.Context) error {
+							calls++
+							return result
+						})
+					}
+				}), brew.ErrCanceled, ErrWhy)
+				testkit.Equal(t, calls, 16)
+				testkit.Equal(t, cleanups, 40)
+			})
+		})
+	}
+}
+
+func TestLoopOfBlockingCallsInADeferEndsButErasesNoPanic(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		calls := 0
+		retry := func() {
+			for calls = 0; calls < 50 && f.Blocking(FailWhenDone) != nil; {
+				calls++
+			}
+		}
+		testkit.Is(t, WithCancelPending(f, func() error {
+			defer retry()
+			return testkit.Forever(f)
+		}), ErrWhy)
+		testkit.Equal(t, calls, 16)
+
+		testkit.IsPanic(t, f.Contained(func() error {
+			return WithCancelPending(f, func() error {
+				defer retry()
+				panic("boom")
+			})
+		}), "boom")
+		testkit.Equal(t, calls, 50)
+	})
+}
+
+func TestAbandonableReturnsItsResultUnlessCanceled(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		v, err := brew.Abandonable(f, func(context.Context) (int, error) { return 7, ErrA }, func(int) { t.Error("discarded") })
+		testkit.Equal(t, v, 7)
+		testkit.Equal(t, err, ErrA)
+		testkit.Equal(t, testkit.Recovered(func() {
+			_, _ = brew.Abandonable(f, func(context.Context) (int, error) { panic("boom") }, nil)
+		}), "boom")
+	})
+}
+
+func TestAbandonableLeavesItsFunctionRunningPastRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var (
+			log   testkit.Log
+			trace testkit.Trace
+		)
+		after := func(d time.Duration, end func() (string, error)) func(context.Context) (string, error) {
+			return func(context.Context) (string, error) {
+				time.Sleep(d)
+				return end()
+			}
+		}
+		elapsed := Stopwatch()
+		_, err := RunAlone(&log, func(f *brew.Fiber) error {
+			return f.Timeout(Tick, func() error {
+				defer func() { // here too it fails rather than waits
+					_, err := brew.Abandonable(f, after(time.Hour, func() (string, error) { panic("boom") }), nil)
+					testkit.Is(t, err, context.DeadlineExceeded)
+				}()
+				_, err := brew.Abandonable(f, after(time.Hour, func() (string, error) { return "late", nil }), trace.Add)
+				testkit.Is(t, err, context.DeadlineExceeded)
+				_, _ = brew.Abandonable(f, after(time.Hour, func() (string, error) { return "failed", ErrA }), trace.Add)
+				return testkit.Forever(f)
+			})
+		})
+		testkit.Equal(t, err, context.DeadlineExceeded)
+		testkit.Equal(t, elapsed(), Tick)
+		time.Sleep(2 * time.Hour)
+		trace.Want(t, "late")
+		log.Want(t, "boom")
 	})
 }

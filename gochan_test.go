@@ -2,6 +2,7 @@ package brew_test
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"testing"
@@ -188,5 +189,63 @@ func TestFromChanGivesNoItemAfterTheEndOfItsClosedChan(t *testing.T) {
 			c.Close()
 			testkit.Joined(t, f, receiver, 7)
 		}
+	})
+}
+
+func TestRecvFromAndSendToMeetGoroutinesAndEachOther(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		for _, capacity := range []int{0, 2} {
+			ch := make(chan int, capacity)
+			f.Go(func(f *brew.Fiber) error {
+				defer close(ch)
+				for i := range 5 {
+					brew.SendTo(f, ch, i)
+				}
+				f.Sleep(Tick)
+				return nil
+			})
+			var got []int
+			for v, ok := brew.RecvFrom(f, ch); ok; v, ok = brew.RecvFrom(f, ch) {
+				got = append(got, v)
+			}
+			testkit.EqualSlices(t, got, []int{0, 1, 2, 3, 4})
+		}
+	})
+}
+
+func TestSendToPanicsOnTheFiberIfTheChannelCloses(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		ch := make(chan int)
+		sender := testkit.Waiting(f, func(f *brew.Fiber) any { return testkit.Recovered(func() { brew.SendTo(f, ch, 1) }) })
+		close(ch)
+		raised, _ := sender.Join(f)
+		testkit.Equal(t, fmt.Sprint(raised), "send on closed channel")
+	})
+}
+
+func TestRecvFromAndSendToTakePlaceOrHaveNoEffect(t *testing.T) {
+	const items = 200
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		ch := make(chan int)
+		f.Go(func(f *brew.Fiber) error {
+			for next := 0; next < items; {
+				f.Sleep(time.Duration(next%3) * Tick) // so that operations tie with timeouts
+				_ = f.Timeout(Tick, func() error {
+					brew.SendTo(f, ch, next)
+					next++
+					return nil
+				})
+			}
+			return nil
+		}, brew.Thread())
+		var got []int
+		for len(got) < items {
+			_ = f.Timeout(Tick, func() error {
+				v, _ := brew.RecvFrom(f, ch)
+				got = append(got, v)
+				return nil
+			})
+		}
+		WantEachOnce(t, got, items)
 	})
 }

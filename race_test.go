@@ -1,6 +1,8 @@
 package brew_test
 
 import (
+	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -81,6 +83,52 @@ func TestRaceThatIsWonKeepsItsResultThroughALaterCancel(t *testing.T) {
 		v, err := brew.Timeout(f, 2*Tick, func() (int, error) {
 			return brew.Race(f, ResultAfter(Tick, 7, nil), Valued(Stubborn(3*Tick, nil)))
 		})
+		testkit.Equal(t, v, 7)
+		testkit.NoError(t, err)
+	})
+}
+
+func TestRaceWithDiscardsEachSuccessThatItDoesNotReturn(t *testing.T) {
+	late := func(v int) func(*brew.Fiber) (int, error) { // it succeeds although it is cancelled
+		return func(f *brew.Fiber) (int, error) { return v, Stubborn(2*Tick, nil)(f) }
+	}
+	cutShort := func(f *brew.Fiber) (int, error) { // it returns a value, but its scope ends cancelled
+		f.Go(testkit.Forever)
+		return 5, nil
+	}
+	for name, c := range map[string]struct {
+		first     func(*brew.Fiber) (int, error)
+		limit     time.Duration
+		want      int
+		err       error
+		discarded []int
+	}{
+		"won":       {ResultAfter(Tick, 1, nil), time.Hour, 1, nil, []int{2, 3, 5}},
+		"won later": {ResultAfter(Tick, 1, ErrA), time.Hour, 2, nil, []int{3, 5}},
+		"cancelled": {Valued(testkit.Forever), Tick, 0, context.DeadlineExceeded, []int{2, 3, 5}},
+		"panicked":  {Valued(PanicAfter(Tick, ErrB)), time.Hour, 0, ErrB, []int{2, 3, 5}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				var discarded []int
+				got, err := brew.Contained(f, func() (int, error) {
+					return brew.Timeout(f, c.limit, func() (int, error) {
+						return brew.RaceWith(f, func(v int) { discarded = append(discarded, v) }, c.first, late(2), late(3), cutShort)
+					})
+				})
+				testkit.Equal(t, got, c.want)
+				testkit.Is(t, err, c.err)
+				slices.Sort(discarded)
+				testkit.EqualSlices(t, discarded, c.discarded)
+			})
+		})
+	}
+}
+
+func TestRaceTakesALosersOwnCancelErrorForNoFailure(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		loser := func(f *brew.Fiber) (int, error) { return 0, f.Blocking(FailWhenDone) }
+		v, err := brew.Race(f, loser, ResultAfter(Tick, 7, nil))
 		testkit.Equal(t, v, 7)
 		testkit.NoError(t, err)
 	})

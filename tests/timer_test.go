@@ -3,6 +3,7 @@ package tests
 import (
 	"context"
 	"math"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -242,4 +243,72 @@ func TestTimersAreNeverEarlyOnTheRealClock(t *testing.T) {
 func TestEveryRefusesAPeriodThatIsNotPositive(t *testing.T) {
 	testkit.Misuse(t, "Every", func() { brew.Every(0) })
 	testkit.Misuse(t, "Every", func() { brew.Every(-time.Second) })
+}
+
+func TestDueTimerFiresByTheEndOfTheTurn(t *testing.T) {
+	for _, wait := range []time.Duration{time.Millisecond, time.Minute} {
+		testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+			var due time.Time
+			turnsSinceDue := 0
+			f.Go(func(f *brew.Fiber) error {
+				for turn := 0; ; turn++ {
+					if turn >= 1005 { // by now the worker expects short turns
+						time.Sleep(wait * 2 / 3)
+					}
+					if time.Now().After(due) {
+						turnsSinceDue++
+					}
+					f.Yield()
+				}
+			}, brew.Daemon())
+			due = time.Now().Add(wait)
+			f.Sleep(wait)
+			if turnsSinceDue > 2 { // the one in which it fell due, and one that was queued
+				t.Errorf("the sleeper waited for %d turns", turnsSinceDue)
+			}
+		})
+	}
+}
+
+func TestCostOfATickDoesNotGrowWithTheWaiters(t *testing.T) {
+	const waiters = 20_000 // at a cost for each, this test would take minutes
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		beat, served := brew.Every(Tick), 0
+		elapsed := Stopwatch()
+		testkit.NoError(t, f.Scope(func() error {
+			for i := range waiters / 5 {
+				f.Go(func(f *brew.Fiber) error {
+					for round := range 5 {
+						beat.Sync(f)
+						testkit.Equal(t, served, round*waiters/5+i)
+						served++
+					}
+					return nil
+				})
+			}
+			return nil
+		}))
+		testkit.Equal(t, elapsed(), waiters*Tick)
+	})
+}
+
+func TestIdleStacksAreLetGoAfterABurst(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		before := runtime.NumGoroutine()
+		for range 2 {
+			testkit.NoError(t, f.Scope(func() error {
+				for range 1000 {
+					f.Go(ReturnAfter(Tick, nil))
+				}
+				return nil
+			}))
+			if kept := runtime.NumGoroutine() - before; kept < 900 {
+				t.Errorf("only %d stacks are kept for the next burst", kept)
+			}
+			f.Sleep(10 * time.Second)
+			if kept := runtime.NumGoroutine() - before; kept > 100 {
+				t.Errorf("%d stacks are still kept", kept)
+			}
+		}
+	})
 }
