@@ -1,11 +1,13 @@
 package inbox
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/scopectx"
 )
 
 // Serve answers calls with handle. Each call gets a child fiber, which runs under the call's
@@ -80,15 +82,19 @@ func (h *handler[Q, R]) Run(core *sched.Fiber) error {
 		reply, err = h.server.handle((*brew.Fiber)(core), call.request)
 		return err
 	})
+	var left *fault.Reason
+	if canceled {
+		left = scopectx.Follow(call.Context()).Reached()
+	}
 	switch {
 	case fault.IsPanic(failure):
 		core.LogFailure("inbox: handler panicked", failure)
 		err = failure
 	case !canceled:
 		err = failure
-	case call.Context().Err() != nil:
+	case left != nil:
 		// The caller has left, so nobody may ever look at the answer.
-		err = fault.ContextError(call.Context())
+		err = cmp.Or(fault.ContextError(call.Context()), left.Err())
 		if failure != nil {
 			core.LogFailure("inbox: handler failed while being cancelled", failure)
 			err = errors.Join(failure, err)

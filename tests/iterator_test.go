@@ -332,6 +332,17 @@ func TestFailureOfOnePulledIteratorWhileAnotherParksIsNotLost(t *testing.T) {
 	})
 }
 
+func TestFailureOfALoopsIteratorWhileItsBodyPullsIsNotLost(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		testkit.Is(t, f.Scope(func() error {
+			for range newPager(f, 2, ErrA).all {
+				consumers["Pull"](newPager(f, 9, nil).all, func() {})
+			}
+			return nil
+		}), ErrA)
+	})
+}
+
 func TestDeferredStopErasesNoPanicUnderACancel(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		testkit.IsPanic(t, f.Contained(func() error {

@@ -30,10 +30,11 @@ func (l *modelLedger) complain(format string, args ...any) {
 // A modelEntry is a scope of the program, which is also how a child, a group and
 // a cleanup stand in the list of their own scope.
 type modelEntry struct {
-	op      modelOp
-	runs    int
-	ended   bool // its function has returned or unwound
-	entries []*modelEntry
+	op        modelOp
+	runs      int
+	ended     bool // its function has returned or unwound
+	succeeded bool // it has returned nil
+	entries   []*modelEntry
 }
 
 func (e *modelEntry) settled() bool { return e.ended && modelSettled(e.entries) }
@@ -59,10 +60,17 @@ func (l *modelLedger) begin(e *modelEntry) {
 	}
 }
 
-func (l *modelLedger) end(e *modelEntry) {
+func (l *modelLedger) end(e *modelEntry, succeeded bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.ended = true
+	e.succeeded = succeeded
+}
+
+func (l *modelLedger) hasSucceeded(e *modelEntry) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return e.succeeded
 }
 
 // checkTurn is called as a cleanup begins.

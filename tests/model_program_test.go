@@ -26,6 +26,9 @@ const (
 	modelPanic    modelOp = "panic"
 	modelGoexit   modelOp = "Goexit"
 	modelBlocking modelOp = "Blocking"
+	modelAbandon  modelOp = "Abandonable"
+	modelGoChan   modelOp = "use a Go channel"
+	modelAcquire  modelOp = "Acquire"
 
 	modelScope       modelOp = "Scope"
 	modelShield      modelOp = "Shield"
@@ -35,8 +38,12 @@ const (
 	modelGraceful    modelOp = "Graceful"
 
 	modelDefer   modelOp = "Defer"
+	modelFinally modelOp = "Finally"
 	modelGoDefer modelOp = "defer"
 	modelRecover modelOp = "recover"
+
+	modelRange modelOp = "range"
+	modelPull  modelOp = "iter.Pull"
 
 	modelBrew  modelOp = "Brew"
 	modelStart modelOp = "Start"
@@ -64,11 +71,12 @@ type modelStep struct {
 var (
 	modelLeaves = []modelOp{
 		modelYield, modelSleep, modelSleep, modelSleep, modelContext, modelSend, modelRecv, modelSelect, modelCancel, modelCancel,
-		modelFail, modelFail, modelPanic, modelBlocking,
+		modelFail, modelFail, modelPanic, modelBlocking, modelBlocking, modelAbandon, modelGoChan, modelGoChan, modelAcquire,
 	}
 	modelBranches = []modelOp{
 		modelScope, modelDefer, modelBrew, modelStart, modelGo, modelTimeout, modelContained, modelShield, modelWithContext,
 		modelGraceful, modelGoDefer, modelRecover, modelSpawn, modelGroup, modelRace, modelMap, modelDefer, modelContained,
+		modelFinally, modelFinally, modelRange, modelPull,
 	}
 )
 
@@ -76,12 +84,16 @@ var (
 type modelGrammar struct {
 	depth  int
 	goexit bool
+	noPull bool // brew can see neither another pulled iterator nor a defer from the stack of one
 }
 
 func (g modelGrammar) ops() []modelOp {
 	ops := slices.Clone(modelLeaves)
 	if g.depth > 0 {
 		ops = slices.Concat(modelBranches, ops)
+	}
+	if g.noPull {
+		ops = slices.DeleteFunc(ops, func(op modelOp) bool { return op == modelPull })
 	}
 	if g.goexit {
 		ops = append(ops, modelGoexit)
@@ -113,8 +125,12 @@ func (g modelGrammar) step(t *rapid.T) modelStep {
 	switch step.op {
 	case modelGroup, modelRace, modelMap:
 		step.blocks = rapid.SliceOfN(g.block(), 1, 3).Draw(t, "members")
+	case modelRange, modelPull:
+		g.noPull = g.noPull || step.op == modelPull
+		g.goexit = g.goexit && step.op != modelPull // stop runs cleanups in a Go defer
+		step.blocks = [][]modelStep{g.block().Draw(t, "iterator"), g.block().Draw(t, "body")}
 	case modelGoDefer:
-		deferred := modelGrammar{depth: g.depth} // in Go, a Goexit there would erase a panic
+		deferred := modelGrammar{depth: g.depth, noPull: true} // in Go, a Goexit there would erase a panic
 		step.blocks = [][]modelStep{g.block().Draw(t, "body"), deferred.block().Draw(t, "deferred")}
 	default:
 		step.blocks = [][]modelStep{g.block().Draw(t, "body")}

@@ -15,6 +15,8 @@ import (
 type modelWorld struct {
 	modelLedger
 	ch      *brew.Chan[int]
+	goChan  chan int
+	permits *brew.Semaphore
 	cancels []context.CancelCauseFunc // under mu
 }
 
@@ -67,15 +69,22 @@ func (m modelFrame) run(block []modelStep) error {
 
 // enter runs block as the function of the scope e.
 func (m modelFrame) enter(e *modelEntry, step modelStep, block []modelStep) error {
+	return m.enterFunc(e, step, func(m modelFrame) error { return m.run(block) })
+}
+
+func (m modelFrame) enterFunc(e *modelEntry, step modelStep, fn func(modelFrame) error) error {
 	m.begin(e)
-	defer m.end(e)
+	succeeded := false
+	defer func() { m.end(e, succeeded) }()
 	m.scope = e
 	if step.exposed {
 		m.expose(m.f.Canceler())
 		m.spawner = m.f.Spawner()
 		m.spawnIn = e
 	}
-	return m.run(block)
+	err := fn(m)
+	succeeded = err == nil
+	return err
 }
 
 // body returns a child's function that runs block as the scope e.
@@ -107,8 +116,19 @@ func (m modelFrame) do(step modelStep) error {
 	case modelYield:
 		m.f.Yield()
 	case modelContext:
-		m.f.Context()
-		_ = m.f.Cause()
+		m.checkContext()
+	case modelGoChan:
+		return m.f.Timeout(step.delay, func() error { return m.useGoChannel(step) })
+	case modelAcquire:
+		m.permits.Acquire(m.f)
+		defer m.permits.Release()
+		m.sleep(step.delay)
+	case modelAbandon:
+		return m.abandon(step)
+	case modelFinally:
+		m.addFinally(step)
+	case modelRange, modelPull:
+		return m.iterate(step)
 	case modelSend, modelRecv, modelSelect:
 		return m.f.Timeout(step.delay, func() error { return m.communicate(step) })
 	case modelCancel:
@@ -192,7 +212,11 @@ func (m modelFrame) block(ctx context.Context, step modelStep) error {
 func (m modelFrame) nest(step modelStep) error {
 	e := &modelEntry{op: step.op}
 	defer m.checkSettled(e)
-	fn := func() error { return m.enter(e, step, step.blocks[0]) }
+	return m.open(step, func() error { return m.enter(e, step, step.blocks[0]) })
+}
+
+// open calls fn in the kind of scope that the step names.
+func (m modelFrame) open(step modelStep, fn func() error) error {
 	switch step.op {
 	case modelShield:
 		return m.f.Shield(fn)
@@ -316,8 +340,7 @@ func (m modelFrame) combine(step modelStep) (err error) {
 	defer m.checkSettled(e)
 	if step.op == modelRace {
 		m.droppable = true
-		_, err = brew.Race(m.f, m.members(e, step)...)
-		return err
+		return m.raceWith(m.members(e, step))
 	}
 	_, err = brew.Map(m.f, 1+step.variant%3, step.blocks, func(f *brew.Fiber, block []modelStep) (int, error) {
 		return 0, m.body(m.add(e, &modelEntry{op: step.op}), step, block)(f)

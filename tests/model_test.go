@@ -20,7 +20,8 @@ import (
 // TestRandomProgramsKeepTheInvariants runs random programs of scopes, children,
 // failures and cancels. Each cleanup must run once and in its turn, no child may
 // outlive its scope, no failure may be lost or logged twice, and each item that
-// is sent must be received once.
+// is sent or produced must be received or discarded once. No context may outlive its
+// deadline, and no Finally may hear of a success that did not happen.
 //
 // For a long run on other programs:
 //
@@ -56,7 +57,7 @@ func modelDefaultFlags(t *testing.T, defaults map[string]string) {
 // modelRun runs program, cancelling it at the deadline, and returns the
 // invariants that were broken.
 func modelRun(program []modelStep, capacity int, deadline time.Duration) []string {
-	world := &modelWorld{ch: brew.NewChan[int](capacity)}
+	world := &modelWorld{ch: brew.NewChan[int](capacity), goChan: make(chan int, capacity), permits: brew.NewSemaphore(2)}
 	root := &modelEntry{op: "Run"}
 	main := modelFrame{modelWorld: world}.body(root, modelStep{exposed: true}, program)
 	ctx, stop := context.WithTimeout(context.Background(), deadline)
@@ -68,10 +69,14 @@ func modelRun(program []modelStep, capacity int, deadline time.Duration) []strin
 		world.see(raised)
 	})
 	caller.Wait()
+	time.Sleep(time.Hour) // for abandoned functions
 
 	world.checkSettled(root)
 	for item, ok := world.ch.TryRecv(); ok; item, ok = world.ch.TryRecv() {
 		world.received(item)
+	}
+	for range len(world.goChan) {
+		world.received(<-world.goChan)
 	}
 	return world.balance()
 }

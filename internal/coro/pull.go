@@ -1,4 +1,4 @@
-//go:build !race && !wasm
+//go:build (!race || realpull) && !wasm
 
 package coro
 

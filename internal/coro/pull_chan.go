@@ -1,4 +1,4 @@
-//go:build race || wasm
+//go:build (race && !realpull) || wasm
 
 package coro
 
@@ -7,6 +7,7 @@ import "iter"
 // pull stands in for iter.Pull where that does harm. The race detector never
 // frees its state (about 5 KB) for a coroutine that has ended. WebAssembly has
 // one thread, so any goroutine's LockOSThread would make the next switch fatal.
+// The build tag realpull lets the race detector see the real switch.
 func pull(seq iter.Seq[struct{}]) func() (struct{}, bool) {
 	baton := make(chan struct{})
 	swap := func(struct{}) bool {

@@ -76,7 +76,13 @@ func (p Panic) MarkLogged() (before int) {
 	if p.Notes.logged == nil {
 		return 0
 	}
-	return int(p.Notes.logged.Swap(int64(1 + len(p.Suppressed))))
+	for {
+		// A copy that suppresses less must not lower the count.
+		before := p.Notes.logged.Load()
+		if p.Notes.logged.CompareAndSwap(before, max(before, int64(1+len(p.Suppressed)))) {
+			return int(before)
+		}
+	}
 }
 
 // SamePanic reports whether a and b are one panic, apart from what each suppresses.

@@ -94,6 +94,19 @@ func Matches(err, target error) bool {
 	return AnyNode(err, func(e error) bool { return is(e, target) })
 }
 
+// Without returns err without part, if err is part or an [errors.Join] of it.
+func Without(err, part error) error {
+	if Same(err, part) {
+		return nil
+	}
+	if reflect.TypeOf(err) != joinType {
+		return err
+	}
+	return Join(slices.DeleteFunc(slices.Clone(Branches(err)), func(branch error) bool { return Same(branch, part) }))
+}
+
+var joinType = reflect.TypeOf(errors.Join(ErrClosed))
+
 // Join is errors.Join, except that a lone error stays itself.
 func Join(errs []error) error {
 	if len(errs) == 1 {

@@ -53,8 +53,8 @@ var (
 		schedPrefix + "(*Worker).next":    scheduling,
 	}
 
-	// The compiler names the body of a loop after the function that holds the loop.
-	loopSuffix = regexp.MustCompile(`(-range\d+)+$`)
+	// The compiler ends the name of a loop's body with this.
+	loopSuffix = regexp.MustCompile(`-range\d+$`)
 )
 
 func roleOf(function string) role {
@@ -69,12 +69,11 @@ func roleOf(function string) role {
 
 // A landmark is what is known of one return address.
 type landmark struct {
-	pc       uintptr
-	role     role
-	frame    runtime.Frame
-	function string // the frame's, without the suffix of a loop body
-	stem     string // that name up to its first bracket, after which the runtime may cut it
-	isApp    bool   // see isApplication
+	pc        uintptr
+	role      role
+	frame     runtime.Frame
+	startLine int  // of the frame's function
+	isApp     bool // see isApplication
 }
 
 // landmarks is a cache by address. To look an address up costs far more than to
@@ -96,16 +95,12 @@ func landmarkAt(pc uintptr) *landmark {
 //go:noinline
 func newLandmark(pc uintptr) *landmark {
 	frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
-	function := loopSuffix.ReplaceAllString(frame.Function, "")
-	stem, _, _ := strings.Cut(function, "[")
-	return &landmark{
-		pc:       pc,
-		role:     roleOf(frame.Function),
-		frame:    frame,
-		function: function,
-		stem:     stem,
-		isApp:    isApplication(frame),
+	mark := &landmark{pc: pc, role: roleOf(frame.Function), frame: frame, isApp: isApplication(frame)}
+	// For a function that has been inlined, nothing else tells where it begins.
+	if field := reflect.ValueOf(frame).FieldByName("startLine"); field.CanInt() {
+		mark.startLine = int(field.Int())
 	}
+	return mark
 }
 
 // A Stack is the return addresses of a goroutine, innermost first.

@@ -2,7 +2,6 @@ package frames
 
 import (
 	"slices"
-	"strings"
 )
 
 // A Barrier is a set of reasons why a cancel must not unwind from the top of a
@@ -79,25 +78,17 @@ func (s Stack) kindOfPanic() Barrier {
 	return Panicking
 }
 
-// holderOf returns the frame that holds the loop whose body is frame number body,
-// or -1. A recursive function has several frames, so it skips those that are taken.
-//
-// The body bears the name of its holder. If the holder was inlined, the body's name
-// may only begin with that of the function that it was inlined into.
+// holderOf returns the frame that holds the loop whose body is frame number body, or
+// -1. That frame is calling the iterator, on the line where the body begins. A
+// recursive function has several such frames, so holderOf skips those that are taken.
 func (s Stack) holderOf(body int, taken []int) int {
 	loop := landmarkAt(s[body])
-	best, longest := -1, 0
 	for i := body + 1; i < len(s); i++ {
-		mark := landmarkAt(s[i])
-		if mark.frame.Function == loop.frame.Function || !strings.HasPrefix(loop.function, mark.stem) || slices.Contains(taken, i) {
-			continue
-		}
-		if mark.function == loop.function {
+		frame := &landmarkAt(s[i]).frame
+		if frame.Line == loop.startLine && frame.File == loop.frame.File &&
+			frame.Function != loop.frame.Function && !slices.Contains(taken, i) {
 			return i
 		}
-		if rest := loop.function[len(mark.stem):]; len(mark.stem) > longest && strings.IndexAny(rest, ".[") == 0 {
-			best, longest = i, len(mark.stem)
-		}
 	}
-	return best
+	return -1
 }

@@ -142,6 +142,7 @@ func (f *Fiber) prepareUnwind() *unwinding {
 		return c.scope.unwindTo(target) // it goes only as far as Adapt
 	}
 	if c.inPull {
+		c.blind = target
 		c.hoistOwnScopes()
 	}
 	if target.unwinds == maxRecoveries {

@@ -33,6 +33,7 @@ type carrier struct {
 	awaited     *Fiber // the child that the wait is for
 	handled     *Scope // a cancel that a patient wait has already acted on
 	interrupted *Scope // the cancelled scope that ended the wait
+	blind       *Scope // the latest target of an unwind that began in such an iterator
 	adapting    *Scope // where the innermost call of Adapt was made
 
 	served context.Context // not nil if the fiber is a handler; see RunHandler

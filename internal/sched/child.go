@@ -185,6 +185,9 @@ func (s *Scope) childCanceled(child *Fiber) {
 		// The deadline is that of s or of a scope around it, which may not know yet.
 		s.fiber.CatchUp()
 		s.fiber.checkInheritedDeadline()
+		if s.pendingReason() == nil {
+			s.cancel(child.reason) // iter.Pull has let s outlast the scope of the deadline
+		}
 	}
 	if outOfTime || s.stopReason != nil {
 		s.progress = max(s.progress, cutShort)

@@ -55,13 +55,13 @@ func (fn finallyFunc) call(s *Scope, seq uint64) error {
 	case outcome == succeeded && s.extra != nil && s.extra.droppedSeq > seq:
 		told = s.extra.dropped
 	}
-	err := fn(told)
-	// The scope reports what fn was told anyway. Only an error gains by a wrapper.
-	if fault.Same(err, told) || outcome != failed && fault.SaysOnly(err, told) {
+	// The scope reports what fn is told anyway. Only an error gains by a wrapper.
+	err := fault.Without(fn(told), told)
+	if outcome != failed && fault.SaysOnly(err, told) {
 		return nil
 	}
 	if err != nil && outcome == failed {
-		s.extra.forgetWithin(err)
+		s.extras().forgetWithin(err)
 	}
 	return err
 }

@@ -168,8 +168,10 @@ func (s *Scope) catchUp() {
 	if s.reason != nil {
 		return
 	}
-	if s.followed != nil && s.followed.Err() != nil {
-		s.cancel(fault.ReasonOf(s.followed))
+	if s.followed != nil {
+		if reason := scopectx.Follow(s.followed).Reached(); reason != nil {
+			s.cancel(reason)
+		}
 	}
 	if canceler := s.canceler(); canceler != nil {
 		canceler.deliverNow()

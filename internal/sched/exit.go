@@ -13,12 +13,7 @@ import (
 func (s *Scope) notePanic(v any) {
 	s.progress = unwound
 	if u, ok := v.(*unwinding); ok && u.fiber == s.fiber {
-		if u.target.holds(u.opened+1) && u.target.depth <= s.depth {
-			s.leavingFor = u.target
-		} else {
-			s.leavingFor = nil
-			s.extras().ownErr = misdirected(u)
-		}
+		s.noteCancel(u)
 		return
 	}
 	extra := s.extras()
@@ -26,6 +21,25 @@ func (s *Scope) notePanic(v any) {
 	extra.escalate = fault.IsPanicValue(v)
 	if s.kind != kindBody {
 		s.markIteratorScopes()
+	}
+}
+
+// noteCancel records that a cancel has unwound the body of s. An unwind that began
+// under iter.Pull could not see the rest of its way, and may turn out to be wrong.
+func (s *Scope) noteCancel(u *unwinding) {
+	c := s.fiber.carrier
+	if !u.target.holds(u.opened+1) || u.target.depth > s.depth {
+		s.leavingFor = nil
+		s.extras().ownErr = misdirected(u)
+		return
+	}
+	s.leavingFor = u.target
+	if s != u.target || s != c.blind {
+		return
+	}
+	c.blind = nil
+	if reader := c.readStack(); reader.barrierTo(s)&frames.Looping != 0 {
+		s.leavingFor = c.cancelLoop(reader, s, "was in the next of an iter.Pull when the scope of its own iterator was cancelled")
 	}
 }
 

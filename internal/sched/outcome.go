@@ -201,7 +201,7 @@ func (s *Scope) result() (outcome, error) {
 	stopped := s.stoppedBy()
 	if stopped != nil && stopped == s.reason && s.expired() {
 		expiry := stopped.Err()
-		if s.followed != nil {
+		if s.followed != nil && s.followed.Err() != nil {
 			expiry = fault.ContextError(s.followed)
 		}
 		if !fault.Matches(fault.Join(errs), expiry) {

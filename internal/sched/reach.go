@@ -38,7 +38,8 @@ func (c *carrier) reachableThrough(harmless frames.Barrier) (target *Scope) {
 	case barrier == 0:
 		return outermost
 	case barrier == frames.Looping && c.fiber.cancelDelay == maxCancelDelay && !c.parked:
-		c.cancelLoop(reader, outermost)
+		c.cancelLoop(reader, outermost, "went on after the scope of its iterator was cancelled; "+
+			"have the iterator call Yield between items")
 		return c.reachableThrough(harmless)
 	case barrier == frames.Looping, barrier == frames.Suspended:
 		c.fiber.cancelDelay = max(1, c.fiber.cancelDelay)
@@ -58,20 +59,20 @@ func (c *carrier) reachableThrough(harmless frames.Barrier) (target *Scope) {
 // waits for the iterator.
 const maxCancelDelay = 256
 
-// cancelLoop ends a loop whose iterator makes no call that could see the cancel of
-// target. Go offers no way to leave just the loop, so the scope around it fails.
-func (c *carrier) cancelLoop(reader *stackReader, target *Scope) {
-	around := target
+// cancelLoop ends a range loop whose iterator cannot be handed the cancel of target.
+// Go offers no way to leave just the loop, so the scope around it fails.
+func (c *carrier) cancelLoop(reader *stackReader, target *Scope, why string) (around *Scope) {
+	around = target
 	for reader.barrierTo(around)&frames.Looping != 0 {
 		around = around.outer
 	}
 	c.fiber.cancelDelay = 0
 	if around.reason == nil {
-		err := fmt.Errorf("brew: a range loop went on after the scope of its iterator was cancelled; "+
-			"have the iterator call Yield between items: %w", target.reason.Err())
+		err := fmt.Errorf("brew: a range loop %s: %w", why, target.reason.Err())
 		around.extras().errs = append(around.extras().errs, err)
 		around.cancel(fault.Because(err))
 	}
+	return around
 }
 
 // A stackReader is where one worker reads stacks, without allocating.
@@ -144,7 +145,7 @@ func (r *stackReader) barrierTo(s *Scope) frames.Barrier {
 	if r.carrier.inPull || len(r.own) < len(r.layout.Scopes) {
 		// The scope may belong to a caller of this iterator, or to another iterator.
 		// Nothing tells which, and a Timeout around next must work. If the guess is
-		// wrong, notePanic reports it.
+		// wrong, noteCancel reports it.
 		return r.layout.Below
 	}
 	return frames.Suspended

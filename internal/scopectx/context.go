@@ -24,8 +24,15 @@ type Limit struct {
 // At returns the limit that is reached at t.
 func At(t time.Time) Limit { return Limit{expiry: t} }
 
-// Follow returns the limit that is reached when ctx ends.
-func Follow(ctx context.Context) Limit { return Limit{followed: ctx, done: ctx.Done()} }
+// Follow returns the limit that is reached when ctx ends. It is also reached at the
+// deadline of ctx, which a socket may notice before the timer of ctx has run.
+func Follow(ctx context.Context) Limit {
+	limit := Limit{followed: ctx, done: ctx.Done()}
+	if deadline, ok := ctx.Deadline(); ok {
+		limit.expiry = deadline
+	}
+	return limit
+}
 
 // Reached returns the reason why the limit has been reached, or nil.
 func (l Limit) Reached() *fault.Reason {
@@ -66,8 +73,7 @@ type Context struct {
 
 	mu       sync.Mutex
 	watching bool // Done has been asked for
-	timer    *time.Timer
-	unfollow func() bool
+	unwatch  func() bool
 }
 
 // New returns a context with the values and the deadline of env. The outer context
@@ -116,11 +122,11 @@ func (c *Context) watch() bool {
 		return false
 	}
 	c.watching = true
-	if !c.limit.expiry.IsZero() {
-		c.timer = time.AfterFunc(time.Until(c.limit.expiry), func() { c.End(fault.TimedOut) })
-	}
-	if followed := c.limit.followed; c.limit.done != nil {
-		c.unfollow = context.AfterFunc(followed, func() { c.End(fault.ReasonOf(followed)) })
+	switch limit := &c.limit; {
+	case limit.done != nil:
+		c.unwatch = context.AfterFunc(limit.followed, func() { c.End(fault.ReasonOf(limit.followed)) })
+	case !limit.expiry.IsZero():
+		c.unwatch = time.AfterFunc(time.Until(limit.expiry), func() { c.End(fault.TimedOut) }).Stop
 	}
 	return true
 }
@@ -142,10 +148,7 @@ func (c *Context) Release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.watching = true
-	if c.timer != nil {
-		c.timer.Stop()
-	}
-	if c.unfollow != nil {
-		c.unfollow()
+	if c.unwatch != nil {
+		c.unwatch()
 	}
 }

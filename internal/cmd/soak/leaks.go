@@ -10,23 +10,23 @@ import (
 	"go.uber.org/goleak"
 )
 
-// A census is what the process holds before a run.
-type census struct {
+// A resourceCount is what the process holds before a run.
+type resourceCount struct {
 	goroutines  goleak.Option
 	descriptors int
 }
 
-func takeCensus() (census, error) {
+func countResources() (resourceCount, error) {
 	// Go opens its own poller on first use, and keeps it.
 	l, err := net.Listen("tcp", loopback)
 	if err != nil {
-		return census{}, err
+		return resourceCount{}, err
 	}
 	l.Close()
-	return census{goleak.IgnoreCurrent(), countDescriptors()}, nil
+	return resourceCount{goleak.IgnoreCurrent(), countDescriptors()}, nil
 }
 
-func (c census) checkNothingLeft() error {
+func (c resourceCount) checkNothingLeft() error {
 	if err := goleak.Find(c.goroutines); err != nil {
 		return err
 	}

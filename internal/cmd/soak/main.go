@@ -40,5 +40,9 @@ var workloads = []workload{
 	{"inbox", inboxTraffic},
 	{"calls", callTraffic},
 	{"scopes", scopes},
+	{"transactions", transactions},
+	{"Go channels", goChannels},
+	{"resources", resources},
+	{"iterators", iterators},
 	{"sockets", sockets},
 }

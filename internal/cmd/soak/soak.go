@@ -32,7 +32,7 @@ type soak struct {
 }
 
 func (s *soak) run() error {
-	before, err := takeCensus()
+	before, err := countResources()
 	if err != nil {
 		return err
 	}

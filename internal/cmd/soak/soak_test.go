@@ -85,7 +85,7 @@ func TestADescriptorThatIsLeftIsReported(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows does not list descriptors")
 	}
-	before, err := takeCensus()
+	before, err := countResources()
 	testkit.NoError(t, err)
 	l, err := net.Listen("tcp", loopback)
 	if err != nil {
