@@ -14,12 +14,15 @@ type handshaker interface {
 	HandshakeContext(ctx context.Context) error
 }
 
-// Adopt lets fibers use a connection from elsewhere, whose calls then run on
-// helper goroutines. The connection must support deadlines, by which a cancel
-// interrupts it. From now on use only the result.
+// Adopt lets fibers use a connection that another package has opened. Each of its
+// calls then runs on a goroutine while the fiber parks. A cancel interrupts such a
+// call by setting a deadline, so c must support deadlines. From now on use only
+// the result, and not c.
 //
-// If c is a [*crypto/tls.Conn], Adopt finishes its handshake. It then clears the
-// deadlines of c. If it fails or is cancelled, it closes c.
+// If c is a [*crypto/tls.Conn], Adopt finishes its handshake. Adopt then clears the
+// deadlines of c. If Adopt fails or is cancelled, it closes c.
+//
+// For TLS over TCP or a Unix socket, [DialTLS] and [ListenTLS] are faster.
 func Adopt(f *brew.Fiber, c net.Conn) (*Conn, error) {
 	const op = "Adopt"
 	core(f).Enter(op)
@@ -33,7 +36,7 @@ func Adopt(f *brew.Fiber, c net.Conn) (*Conn, error) {
 	if err != nil {
 		return nil, failure("adopt", c.LocalAddr(), c.RemoteAddr(), err)
 	}
-	return &Conn{stream: stream}, nil
+	return newConn(stream), nil
 }
 
 // shakeHands closes c unless its handshake succeeds.
@@ -44,32 +47,39 @@ func shakeHands(f *sched.Fiber, c net.Conn, secure handshaker) error {
 			dispose(c) //nolint:errcheck // a cancel is unwinding
 		}
 	}()
-	return prepare(f, func(ctx context.Context) error {
+	return offload(f, "Adopt", func(ctx context.Context) error {
 		begun = true
 		return handshakeOrClose(ctx, c, secure)
 	})
 }
 
 func handshakeOrClose(ctx context.Context, c net.Conn, secure handshaker) error {
+	succeeded := false
+	defer func() {
+		if !succeeded { // one of the user's callbacks may have panicked
+			c.Close()
+		}
+	}()
 	err := secure.HandshakeContext(ctx)
-	if err != nil {
-		c.Close()
-	}
+	succeeded = err == nil
 	return err
 }
 
-// AdoptListener lets fibers use a listener from elsewhere. Its connections are
-// adopted as by [Adopt]. From now on use only the result, and be sure to close
-// it: after a cancelled Accept, a goroutine keeps waiting for the next connection.
+// AdoptListener lets fibers use a listener that another package has opened. Its
+// connections are adopted as by [Adopt]. From now on use only the result, and be
+// sure to close it: after a cancelled Accept, a goroutine keeps waiting for the
+// next connection.
 //
-// On a TLS listener, handshakes run side by side before Accept or Serve sees the
-// connection, so a slow one holds up no other. Up to 1,024 may be under way. One
-// that fails, or takes more than ten seconds, is logged as a warning and skipped.
+// The handshakes of a TLS listener run side by side, within the bounds of
+// [ListenTLS]. They begin only while a fiber is in Accept. Each runs on a goroutine,
+// so the callbacks of the configuration may block.
 func AdoptListener(f *brew.Fiber, l net.Listener) (*Listener, error) {
 	const op = "AdoptListener"
 	core(f).Enter(op)
 	needSocket(op, l != nil)
-	return &Listener{acceptor: adoptAcceptor(l)}, nil
+	acceptor := adoptAcceptor(l)
+	acceptor.onVirtualTime = core(f).Worker().InBubble()
+	return newListener(f, acceptor), nil
 }
 
 // AdoptPacketConn is [Adopt] for a datagram socket, such as one that has joined

@@ -1,6 +1,8 @@
 package brewnet_test
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -98,17 +100,129 @@ func TestServeReturnsAnyOtherErrorOfAccept(t *testing.T) {
 	})
 }
 
+// A flakyListener fails once with each of its errors, and then works.
+type flakyListener struct {
+	pipeListener
+	errs []error
+}
+
+func (l *flakyListener) Accept() (net.Conn, error) {
+	if len(l.errs) == 0 {
+		return l.pipeListener.Accept()
+	}
+	err := l.errs[0]
+	l.errs = l.errs[1:]
+	return nil, &net.OpError{Op: "accept", Err: os.NewSyscallError("accept4", err)}
+}
+
+func TestServeSkipsErrorsThatConcernOneConnection(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		flaky := &flakyListener{make(pipeListener, 1), []error{
+			syscall.ENETDOWN, syscall.EPROTO, syscall.ENOPROTOOPT, syscall.EHOSTDOWN, syscall.EHOSTUNREACH,
+			syscall.EOPNOTSUPP, syscall.ENETUNREACH, syscall.ECONNABORTED, syscall.ECONNRESET, syscall.EPERM,
+		}}
+		_, server := net.Pipe()
+		flaky.pipeListener <- server
+		l, began := must(brewnet.AdoptListener(f, flaky)), time.Now()
+		testkit.NoError(t, l.Serve(f, 1, func(*brew.Fiber, *brewnet.Conn) error { return l.Close() }))
+		testkit.Equal(t, time.Since(began), 0)
+	})
+}
+
+func TestServePausesIfEveryConnectionFails(t *testing.T) {
+	testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
+		l := must(brewnet.AdoptListener(f, &failingListener{pipeListener: make(pipeListener), err: syscall.EPERM}))
+		time.AfterFunc(time.Minute, func() { l.Close() }) // a busy loop would stop the clock
+		testkit.NoError(t, l.Serve(f, 1, echo))
+		log.Want(t, "cannot accept for now")
+	})
+}
+
+type panickyListener struct{ pipeListener }
+
+func (panickyListener) Accept() (net.Conn, error) { panic("accept broke") }
+
+func TestPanicOfAnAdoptedListenerIsLogged(t *testing.T) {
+	testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
+		l := closing(f, must(brewnet.AdoptListener(f, panickyListener{make(pipeListener)})))
+		testkit.Equal(t, accept(f, l) != nil, true)
+		testkit.Settle(f)
+		log.Want(t, "accept broke")
+	})
+}
+
+// A slowListener's Close waits for leave.
+type slowListener struct {
+	pipeListener
+	leave chan struct{}
+}
+
+func (l slowListener) Close() error {
+	<-l.leave
+	return l.pipeListener.Close()
+}
+
+func TestCloseDoesNotWaitForAnAdoptedListener(t *testing.T) {
+	on(t, []path{systemPath}, func(t *rig, f *brew.Fiber) {
+		slow := slowListener{make(pipeListener), make(chan struct{})}
+		defer close(slow.leave)
+		l := must(brewnet.AdoptListener(f, slow))
+		parked := start(f, accept, l)
+		t.settle(f)
+		testkit.NoError(t, l.Close())
+		t.failed(parked(), "accept", net.ErrClosed)
+	})
+}
+
+// An opaque connection hides what kind it is, as one that counts bytes does.
+type opaque struct{ net.Conn }
+
+// Each of these calls begins a handshake, which waits in the other direction.
+func TestCancelInterruptsACallThatUsesTheOtherDirection(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		for _, test := range []struct {
+			side func(net.Conn, *tls.Config) *tls.Conn
+			call func(*brew.Fiber, *brewnet.Conn) error
+		}{{tls.Server, writeFlood}, {tls.Client, readByte}} {
+			near, _ := net.Pipe()
+			c, began := closing(f, must(brewnet.Adopt(f, opaque{test.side(near, tlsConfig)}))), time.Now()
+			testkit.Is(t, f.Timeout(time.Second, func() error { return test.call(f, c) }), context.DeadlineExceeded)
+			testkit.Equal(t, time.Since(began), time.Second)
+		}
+	})
+}
+
+func TestCancelOfOneAdoptedCallSparesTheOther(t *testing.T) {
+	on(t, []path{adoptedPath, adoptedTLSPath}, func(t *rig, f *brew.Fiber) {
+		l := t.listener(f)
+		accepted := brew.Start(f, l.Accept)
+		client, server := t.connect(f, l), closing(f, must(accepted.Join(f)))
+
+		write := start(f, writeFlood, client)
+		t.timesOut(f, func() error { return readByte(f, client) })
+		must(io.CopyN(io.Discard, server.Stream(f), int64(len(flood))))
+		testkit.NoError(t, write())
+
+		read := start(f, readByte, client)
+		t.timesOut(f, func() error { return writeFlood(f, client) })
+		t.send(f, server, "x")
+		testkit.NoError(t, read())
+	})
+}
+
+func TestCancelInterruptsTheFarewellOfAdoptedTLS(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		client, _ := tlsPipe(f)
+		began := time.Now()
+		testkit.Is(t, f.Timeout(time.Second, func() error { return client.CloseWrite(f) }), context.DeadlineExceeded)
+		testkit.Equal(t, time.Since(began), time.Second)
+	})
+}
+
 func TestAdoptMisuse(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		testkit.Misuse(t, "Adopt was given nil", func() { _, _ = brewnet.Adopt(f, nil) })
 		testkit.Misuse(t, "AdoptListener was given nil", func() { _, _ = brewnet.AdoptListener(f, nil) })
 		testkit.Misuse(t, "AdoptPacketConn was given nil", func() { _, _ = brewnet.AdoptPacketConn(f, nil) })
-
-		near, _ := net.Pipe()
-		stream := closing(f, must(brewnet.Adopt(f, near))).Stream(f)
-		f.Go(func(*brew.Fiber) error {
-			testkit.Misuse(t, "Conn.Read", func() { _, _ = stream.Read(nil) })
-			return nil
-		})
 	})
 }

@@ -85,7 +85,7 @@ func TestDataThatArrivesWithTheClose(t *testing.T) {
 }
 
 func TestClosingWithUnreadDataResetsThePeer(t *testing.T) {
-	on(t, allPaths, func(t *rig, f *brew.Fiber) {
+	on(t, plainPaths, func(t *rig, f *brew.Fiber) {
 		client, server := t.pair(f)
 		t.send(f, client, "ab")
 		t.expect(f, server, "a")
@@ -220,7 +220,7 @@ func TestDeadlineMovesUnderAParkedRead(t *testing.T) {
 }
 
 func TestWriteDeadlineSaysHowMuchWasWritten(t *testing.T) {
-	on(t, allPaths, func(t *rig, f *brew.Fiber) {
+	on(t, plainPaths, func(t *rig, f *brew.Fiber) {
 		client, server := t.pair(f)
 		testkit.NoError(t, client.SetWriteDeadline(time.Now().Add(t.moment)))
 		n, err := client.Write(f, flood)
@@ -339,7 +339,7 @@ func TestWriteCanceledPartWayFailsLaterWrites(t *testing.T) {
 }
 
 func TestWriteCanceledBeforeItsFirstByteLeavesNoTrace(t *testing.T) {
-	on(t, bulkPaths, func(t *rig, f *brew.Fiber) {
+	on(t, []path{systemPath, adoptedPath, memoryPath(2)}, func(t *rig, f *brew.Fiber) {
 		// Unlike TCP, a Unix socket that is full stays so.
 		l := closing(f, must(t.listen(f, "unix", t.socketPath())))
 		client, server := t.connect(f, l), closing(f, must(l.Accept(f)))
@@ -425,7 +425,7 @@ func TestReadInTheCleanupOfACanceledFiber(t *testing.T) {
 			farewell := func() {
 				t.timesOut(f, func() error { return readByte(f, server) })
 				t.send(f, server, "bye")
-				t.expect(f, server, "bye")
+				testkit.NoError(t, readByte(f, server))
 			}
 			f.Defer(farewell)
 			defer farewell()
@@ -435,7 +435,7 @@ func TestReadInTheCleanupOfACanceledFiber(t *testing.T) {
 		child.Cancel()
 		for range 2 {
 			t.expect(f, client, "bye")
-			t.send(f, client, "bye")
+			t.send(f, client, "!")
 		}
 		_, err := child.Join(f)
 		testkit.Is(t, err, brew.ErrCanceled)

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
+
+	"github.com/brew/brew/internal/poll"
 )
 
 // errTorn is what a connection gives after a write was cancelled part-way.
@@ -17,6 +20,14 @@ func describe(err error, op net.OpError) error {
 	}
 	op.Err = err
 	return &op
+}
+
+// streamFailure is failure for a connection.
+func streamFailure(op string, s poll.Stream, err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure(op, s.LocalAddr(), s.RemoteAddr(), err)
 }
 
 // failure describes the error, if any, of op on a socket. The remote address may
@@ -33,4 +44,10 @@ func failure(op string, local, remote net.Addr, err error) error {
 		where.Net = local.Network()
 	}
 	return describe(err, where)
+}
+
+// isTimeout reports whether err is what a socket gives at its deadline.
+func isTimeout(err error) bool {
+	netErr, ok := errors.AsType[net.Error](err)
+	return ok && netErr.Timeout() || errors.Is(err, os.ErrDeadlineExceeded)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
 	"runtime"
 	"time"
 
@@ -207,4 +208,59 @@ func ExampleListenPacket() {
 		return nil
 	})
 	// Output: note to self true
+}
+
+// A room sends each line to all its members. They share a worker, so it needs no lock.
+type room map[*brewnet.Conn]*brewnet.Outbox
+
+func (members room) join(f *brew.Fiber, conn *brewnet.Conn) error {
+	members[conn] = brewnet.NewOutbox(f, conn, 64<<10)
+	defer delete(members, conn)
+	lines := bufio.NewScanner(conn.Stream(f))
+	for lines.Scan() {
+		line := []byte(lines.Text() + "\n")
+		for member, outbox := range members {
+			if !outbox.Post(f, line) {
+				member.Close() // too far behind
+			}
+		}
+	}
+	return lines.Err()
+}
+
+func ExampleOutbox() {
+	run(func(f *brew.Fiber) error {
+		listener, err := brewnet.Listen(f, "tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		f.Go(func(f *brew.Fiber) error { return listener.Serve(f, 1000, room{}.join) })
+		f.Defer(func() { listener.Close() })
+		return greet(f, listener.Addr().String())
+	})
+	// Output: hello
+}
+
+// The same code runs on the simulated network under package brewtest.
+func ExampleStdListen() {
+	run(func(f *brew.Fiber) error {
+		listener, err := brewnet.StdListen(f, "tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		server := &http.Server{Handler: http.NotFoundHandler()}
+		go func() { _ = server.Serve(listener) }() // until the Close
+		f.Defer(func() { server.Close() })
+		client := &http.Client{Transport: &http.Transport{DialContext: brewnet.StdDialer(f)}}
+
+		return f.Blocking(func(context.Context) error {
+			response, err := client.Get("http://" + listener.Addr().String())
+			if err != nil {
+				return err
+			}
+			fmt.Println(response.Status)
+			return response.Body.Close()
+		})
+	})
+	// Output: 404 Not Found
 }

@@ -3,26 +3,28 @@ package brewnet
 import (
 	"container/list"
 	"sync"
-	"time"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/fault"
-	"github.com/brew/brew/internal/poll"
 	"github.com/brew/brew/internal/sched"
 )
 
+const opWhenReadable = "WhenReadable"
+
 // WhenReadable lets an idle connection do without a fiber, a stack or a buffer.
-// A handler of [Listener.Serve] that returns its result ends, cleanups and all,
-// but the connection stays open and still counts towards the limit. Serve calls
-// next as its new handler once a Read would not wait: on input, on its end, at
-// the read deadline or after Close. If Serve is cancelled first, it only closes
-// the connection.
+// A handler of [Listener.Serve] returns its result in place of nil. The handler
+// then ends as usual, with its children and cleanups. But the connection stays
+// open, and still counts towards the limit.
 //
-// Return it only when nothing that you have read is left unanswered in a buffer,
-// and begin next with a Read. Without epoll, as on an adopted connection, next is
-// called at once and waits in that Read.
+// Serve calls next as the connection's new handler once a Read would not wait: on
+// input, at the end of the input, at the read deadline or after Close. If Serve is
+// cancelled first, it closes the connection and does not call next.
+//
+// Input that you have already read into a buffer does not count, so answer all of
+// it first. Begin next with a Read. Without epoll, as on an adopted connection,
+// Serve calls next at once, and that Read does the waiting.
 func WhenReadable(next func(*brew.Fiber, *Conn) error) error {
-	fault.NeedFunc("WhenReadable", next != nil)
+	fault.NeedFunc(opWhenReadable, next != nil)
 	return continuation(next)
 }
 
@@ -32,66 +34,68 @@ func (continuation) Error() string {
 	return "brewnet: the result of WhenReadable means something only if a handler of Serve returns it as it is"
 }
 
-// postpone waits for input, and reports whether it has left that to the lounge.
-func (h *handler) postpone(f *brew.Fiber) bool {
-	core(f).Checkpoint("WhenReadable")
-	core(f).UnwindIfCanceled() // the lounge may have closed
-	if h.seat == nil {
-		h.server.admit(f, h)
+// awaitInput reports true if it has left the waiting to the server's idleSet, so
+// that f can end. Otherwise the next handler should run now.
+func (h *handler) awaitInput(f *brew.Fiber) (idle bool) {
+	inTime := h.conn.stream.CheckRead() == nil
+	core(f).Checkpoint(opWhenReadable)
+	core(f).UnwindIfCanceled() // the idleSet may have ended
+	if h.member == nil {
+		h.server.addIdle(f, h)
 	}
-	return h.conn.stream.AwaitInput(core(f), h.recall)
+	h.conn.awaited.Store(inTime)
+	return h.conn.stream.AwaitInput(core(f), h.resume)
 }
 
-// A lounge has the handlers that have used [WhenReadable], until they end. A fiber
-// of its own starts each again when it is recalled.
-type lounge struct {
+// An idleSet has the handlers of a server that have used [WhenReadable], until
+// they end. A fiber of its own starts each again when its input has come.
+type idleSet struct {
 	server  *server
 	members list.List // of *handler; the worker's own
 
-	mu       sync.Mutex    // comes after the lock of a socket
-	door     poll.Endpoint // where its fiber waits
-	recalled []*handler
+	mu      sync.Mutex // comes after the lock of a socket
+	ready   []*handler
+	starter sched.Line // where its fiber waits
 }
 
-func (s *server) admit(f *brew.Fiber, h *handler) {
-	if s.lounge == nil {
-		s.lounge = &lounge{server: s}
-		s.lounge.door.Mu = &s.lounge.mu
+func (s *server) addIdle(f *brew.Fiber, h *handler) {
+	if s.idle == nil {
+		s.idle = &idleSet{server: s}
 		// The scope takes children for as long as it has not cancelled f.
-		_, _ = s.spawner.Brew(f, s.lounge.run, brew.Named("idle connections"))
+		_, _ = s.spawner.Brew(f, s.idle.run, brew.Named("idle connections"))
 	}
-	l := s.lounge
-	h.seat = l.members.PushBack(h)
-	h.recall = func(from *sched.Worker) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.recalled = append(l.recalled, h)
-		l.door.Reading.Wake(from)
-	}
-}
-
-// dismiss forgets a handler that has ended on f. The last one ends the lounge.
-func (l *lounge) dismiss(f *sched.Fiber, h *handler) {
-	l.members.Remove(h.seat)
-	if l.members.Len() == 0 {
-		l.server.lounge = nil
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.door.Reading.Wake(f.Worker())
+	set := s.idle
+	h.member = set.members.PushBack(h)
+	h.resume = func(from *sched.Worker) {
+		set.mu.Lock()
+		defer set.mu.Unlock()
+		set.ready = append(set.ready, h)
+		wakeAll(&set.starter, from)
 	}
 }
 
-func (l *lounge) run(f *brew.Fiber) error {
+// remove forgets a handler that has ended on f. The set ends with its last member.
+func (set *idleSet) remove(f *sched.Fiber, h *handler) {
+	set.members.Remove(h.member)
+	if set.members.Len() == 0 {
+		set.server.idle = nil
+		set.mu.Lock()
+		defer set.mu.Unlock()
+		wakeAll(&set.starter, f.Worker())
+	}
+}
+
+func (set *idleSet) run(f *brew.Fiber) error {
 	f.Defer(func() {
-		for seat := l.members.Front(); seat != nil; seat = seat.Next() {
-			if h := seat.Value.(*handler); h.idle {
+		for member := set.members.Front(); member != nil; member = member.Next() {
+			if h := member.Value.(*handler); h.idle {
 				h.conn.Close()
 			}
 		}
 	})
 	var batch []*handler
-	for l.members.Len() > 0 {
-		batch = l.exchange(core(f), batch[:0])
+	for set.members.Len() > 0 {
+		batch = set.takeReady(core(f), batch[:0])
 		for _, h := range batch {
 			core(f).Spawn(h, sched.Options{Kind: sched.Brew})
 		}
@@ -100,16 +104,23 @@ func (l *lounge) run(f *brew.Fiber) error {
 	return nil
 }
 
-// exchange takes the recalled handlers, or waits for some, and leaves empty in
-// their place.
-func (l *lounge) exchange(f *sched.Fiber, empty []*handler) (batch []*handler) {
-	const op = "WhenReadable"
-	f.Checkpoint(op)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.recalled) == 0 && l.members.Len() > 0 {
-		l.door.Wait(f, &l.door.Reading, op, time.Time{})
+// takeReady takes the handlers that are ready, and leaves empty in their place. If
+// there are none, it waits first.
+func (set *idleSet) takeReady(f *sched.Fiber, empty []*handler) (batch []*handler) {
+	f.Checkpoint(opWhenReadable)
+	set.mu.Lock()
+	if len(set.ready) == 0 && set.members.Len() > 0 {
+		set.starter.Wait(f, &set.mu, opWhenReadable)
+		set.mu.Lock()
 	}
-	batch, l.recalled = l.recalled, empty
+	defer set.mu.Unlock()
+	batch, set.ready = set.ready, empty
 	return batch
+}
+
+// wakeAll wakes the fibers of a line. See [sched.Waiter.Wake] for from.
+func wakeAll(line *sched.Line, from *sched.Worker) {
+	var claimed sched.Wakeups
+	line.ClaimAll(from, &claimed)
+	claimed.Flush(from)
 }

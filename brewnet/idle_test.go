@@ -140,3 +140,22 @@ func TestFailureAfterWhenReadableEndsTheConnection(t *testing.T) {
 		}
 	})
 }
+
+func TestWhenReadableEndsTheHandlerNormally(t *testing.T) {
+	on(t, allPaths, func(t *rig, f *brew.Fiber) {
+		client := t.connect(f, t.serve(f, 1, func(f *brew.Fiber, c *brewnet.Conn) error {
+			f.Finally(func(err error) error {
+				testkit.NoError(t, err)
+				return nil
+			})
+			out := brewnet.NewOutbox(f, c, 64)
+			f.Go(func(f *brew.Fiber) error {
+				t.settle(f)
+				return out.Write(f, []byte("welcome"))
+			})
+			return brewnet.WhenReadable(echoOnce)
+		}))
+		t.expect(f, client, "welcome")
+		t.echoes(f, client)
+	})
+}

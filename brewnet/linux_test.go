@@ -5,10 +5,15 @@ package brewnet_test
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
+	"runtime"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,7 +31,7 @@ func forbidDescriptors(t *rig) (allow func()) {
 }
 
 func TestRunningOutOfDescriptors(t *testing.T) {
-	on(t, realPaths, func(t *rig, f *brew.Fiber) {
+	on(t, []path{systemPath, adoptedPath}, func(t *rig, f *brew.Fiber) {
 		l := t.listener(f)
 		client := t.connect(f, l)
 		t.send(f, client, "patient")
@@ -178,5 +183,99 @@ func TestIdleConnectionsHaveNoFiber(t *testing.T) {
 		}
 		t.send(f, client, "?")
 		t.expect(f, client, "!")
+	})
+}
+
+// socketNames returns the kernel's names for the sockets that the process has open.
+func socketNames() map[string]int {
+	names := map[string]int{}
+	for _, entry := range must(os.ReadDir("/proc/self/fd")) {
+		if name, _ := os.Readlink("/proc/self/fd/" + entry.Name()); strings.HasPrefix(name, "socket:") {
+			names[name] = must(strconv.Atoi(entry.Name()))
+		}
+	}
+	return names
+}
+
+// socketsSince returns the descriptors of the sockets that are not among before.
+func socketsSince(before map[string]int) (descriptors []int) {
+	for name, fd := range socketNames() {
+		if _, old := before[name]; !old {
+			descriptors = append(descriptors, fd)
+		}
+	}
+	return descriptors
+}
+
+func TestGarbageCollectorClosesForgottenSockets(t *testing.T) {
+	on(t, realPaths, func(t *rig, f *brew.Fiber) {
+		before := socketNames()
+		must(brew.Start(f, func(f *brew.Fiber) (struct{}, error) {
+			l, packets := must(t.listen(f, "tcp", loopback)), must(t.listenPacket(f, "udp", loopback))
+			client, server := must(t.dial(f, "tcp", l.Addr().String())), must(l.Accept(f))
+			// Each has been waited on, so a poller or a goroutine knows of it.
+			t.timesOut(f, func() error { return accept(f, l) })
+			t.timesOut(f, func() error { return readPacket(f, packets) })
+			t.timesOut(f, func() error { return readByte(f, server) })
+			testkit.Equal(t, len(socketsSince(before)), 4)
+			runtime.KeepAlive([]any{l, packets, client, server})
+			return struct{}{}, nil
+		}).Join(f))
+		for len(socketsSince(before)) > 0 { // the run's time limit fails the test
+			runtime.GC()
+			t.settle(f)
+		}
+	})
+}
+
+func TestGarbageCollectorSparesASocketThatIsWaitedOn(t *testing.T) {
+	on(t, realPaths, func(t *rig, f *brew.Fiber) {
+		l := t.listener(f)
+		client := t.connect(f, l)
+		read := start(f, func(f *brew.Fiber, l *brewnet.Listener) error { return readByte(f, must(l.Accept(f))) }, l)
+		for range 3 {
+			t.settle(f)
+			runtime.GC()
+		}
+		t.send(f, client, "x")
+		testkit.NoError(t, read())
+	})
+}
+
+func TestCloseSparesTheFileOfALaterListener(t *testing.T) {
+	on(t, []path{systemPath}, func(t *rig, f *brew.Fiber) {
+		name := t.socketPath()
+		earlier := must(t.listen(f, "unix", name))
+		testkit.NoError(t, os.Remove(name))
+		later := closing(f, must(t.listen(f, "unix", name)))
+		testkit.NoError(t, earlier.Close())
+		t.connect(f, later)
+	})
+}
+
+func TestCloseDoesNotLinger(t *testing.T) {
+	on(t, []path{systemPath}, func(t *rig, f *brew.Fiber) {
+		l := t.listener(f)
+		raw := must(net.DialTCP("tcp", nil, l.Addr().(*net.TCPAddr)))
+		testkit.NoError(t, raw.SetLinger(20))
+		client, server := must(brewnet.Adopt(f, raw)), closing(f, must(l.Accept(f)))
+		t.timesOut(f, func() error { return writeFlood(f, client) })
+		began := time.Now()
+		testkit.NoError(t, client.Close())
+		testkit.Equal(t, time.Since(began) < 10*time.Second, true)
+		must(io.Copy(io.Discard, server.Stream(f)))
+	})
+}
+
+func TestNoSocketUsesMultipathTCP(t *testing.T) {
+	t.Setenv("GODEBUG", "multipathtcp=1")
+	on(t, []path{systemPath}, func(t *rig, f *brew.Fiber) {
+		before := socketNames()
+		t.pair(f)
+		opened := socketsSince(before)
+		testkit.Equal(t, len(opened), 2)
+		for _, fd := range opened {
+			testkit.Equal(t, must(unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PROTOCOL)), unix.IPPROTO_TCP)
+		}
 	})
 }

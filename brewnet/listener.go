@@ -2,6 +2,7 @@ package brewnet
 
 import (
 	"net"
+	"runtime"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/poll"
@@ -11,27 +12,36 @@ import (
 // any workers.
 type Listener struct {
 	acceptor poll.Acceptor
+	cleanup  runtime.Cleanup
 	closed   brew.Gate
 }
 
-// Accept parks the fiber until a connection comes. The caller must close it. A
-// cancelled Accept leaves every connection for the next.
+func newListener(f *brew.Fiber, acceptor poll.Acceptor) *Listener {
+	l := &Listener{acceptor: acceptor}
+	l.cleanup = closeWhenUnreachable(f, l, acceptor)
+	return l
+}
+
+// Accept parks the fiber until a connection comes. The caller must close the
+// connection. A cancelled Accept loses none: the next Accept gets it.
 func (l *Listener) Accept(f *brew.Fiber) (*Conn, error) {
-	core(f).Checkpoint(poll.OpAccept)
+	defer runtime.KeepAlive(l)
+	core(f).CheckpointForInput(poll.OpAccept)
 	stream, err := l.acceptor.Accept(core(f))
 	if err != nil {
 		return nil, failure("accept", l.Addr(), nil, err)
 	}
-	return &Conn{stream: stream}, nil
+	return ownConn(f, stream), nil
 }
 
 // Addr returns the address that l listens on.
 func (l *Listener) Addr() net.Addr { return l.acceptor.LocalAddr() }
 
 // Close stops listening, and leaves accepted connections open. It never waits,
-// and may be called from anywhere. A parked Accept, and every later one, gives an
+// and any goroutine may call it. A parked Accept, and every later one, gives an
 // error that matches [net.ErrClosed].
 func (l *Listener) Close() error {
 	defer l.closed.Open()
+	l.cleanup.Stop()
 	return failure("close", l.Addr(), nil, l.acceptor.Close())
 }

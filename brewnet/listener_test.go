@@ -112,6 +112,10 @@ func TestFailureOfAHandlerEndsOnlyItsConnection(t *testing.T) {
 			func(*brew.Fiber) error { return io.ErrUnexpectedEOF },
 			func(*brew.Fiber) error { return io.ErrUnexpectedEOF },
 			func(*brew.Fiber) error { panic("handler broke") },
+			func(f *brew.Fiber) error {
+				f.Defer(func() { panic("cleanup broke") })
+				panic("handler broke")
+			},
 		}
 		l := t.serve(f, 1, func(f *brew.Fiber, c *brewnet.Conn) error {
 			if len(failures) == 0 {
@@ -121,7 +125,7 @@ func TestFailureOfAHandlerEndsOnlyItsConnection(t *testing.T) {
 			failures = failures[1:]
 			return fail(f)
 		})
-		for _, want := range []string{"unexpected EOF", "unexpected EOF", "handler broke"} {
+		for _, want := range []string{"unexpected EOF", "unexpected EOF", "handler broke", "cleanup broke"} {
 			t.expectEnd(f, t.connect(f, l), "")
 			t.log.Want(t, want)
 		}

@@ -17,14 +17,14 @@ var (
 	allNetworks    = slices.Concat(streamNetworks, packetNetworks)
 )
 
-// Listen listens on a network, which is "tcp", "tcp4", "tcp6" or "unix", with an
-// address as for [net.Listen]. A host name is looked up off the worker.
+// Listen listens for connections. The network is "tcp", "tcp4", "tcp6" or "unix",
+// and the address is as for [net.Listen]. A host name is looked up off the worker.
 func Listen(f *brew.Fiber, network, address string) (*Listener, error) {
 	acceptor, err := listening.open(f, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return &Listener{acceptor: acceptor}, nil
+	return newListener(f, acceptor), nil
 }
 
 // Dial connects to an address as for [net.Dial], on any network that [Listen] or
@@ -35,17 +35,19 @@ func Dial(f *brew.Fiber, network, address string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{stream: stream}, nil
+	return ownConn(f, stream), nil
 }
 
-// ListenPacket opens a socket for datagrams on a network, which is "udp",
-// "udp4", "udp6" or "unixgram", with an address as for [net.ListenPacket].
+// ListenPacket opens a socket for datagrams. The network is "udp", "udp4", "udp6"
+// or "unixgram", and the address is as for [net.ListenPacket].
 func ListenPacket(f *brew.Fiber, network, address string) (*PacketConn, error) {
 	packets, err := listeningForPackets.open(f, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return &PacketConn{packets: packets}, nil
+	c := &PacketConn{packets: packets}
+	c.cleanup = closeWhenUnreachable(f, c, packets)
+	return c, nil
 }
 
 // An opener is one way to open a socket: first as an N of package net, which
@@ -66,7 +68,7 @@ var (
 	}
 	dialing = opener[net.Conn, poll.Stream]{
 		name: "Dial", op: "dial", networks: allNetworks,
-		system: new(net.Dialer).DialContext, take: takeStream, simulate: (*memnet.Network).Dial,
+		system: dialPlainly, take: takeStream, simulate: (*memnet.Network).Dial,
 	}
 	listeningForPackets = opener[net.PacketConn, poll.Packets]{
 		name: "ListenPacket", op: "listen", networks: packetNetworks,
@@ -80,6 +82,13 @@ func listenPlainly(ctx context.Context, network, address string) (net.Listener, 
 	var config net.ListenConfig
 	config.SetMultipathTCP(false)
 	return config.Listen(ctx, network, address)
+}
+
+// dialPlainly leaves it out too, whatever GODEBUG says.
+func dialPlainly(ctx context.Context, network, address string) (net.Conn, error) {
+	var dialer net.Dialer
+	dialer.SetMultipathTCP(false)
+	return dialer.DialContext(ctx, network, address)
 }
 
 func (o *opener[N, S]) open(f *brew.Fiber, network, address string) (socket S, err error) {
@@ -103,7 +112,7 @@ func (o *opener[N, S]) openReal(f *sched.Fiber, network, address string) (socket
 	if err := poll.RefuseBubble(f.Worker()); err != nil {
 		return socket, err
 	}
-	err = prepare(f, func(ctx context.Context) error {
+	err = offload(f, o.name, func(ctx context.Context) error {
 		opened, err := o.system(ctx, network, address)
 		if err == nil {
 			socket, err = o.take(opened)

@@ -3,6 +3,7 @@ package brewnet
 import (
 	"cmp"
 	"net"
+	"runtime"
 	"time"
 
 	"github.com/brew/brew"
@@ -13,13 +14,18 @@ import (
 // any workers.
 type PacketConn struct {
 	packets poll.Packets
+	cleanup runtime.Cleanup
 }
 
-// ReadFrom parks the fiber until a datagram comes, copies it into p and says who
-// sent it. What does not fit is dropped. A cancelled ReadFrom takes nothing.
-func (c *PacketConn) ReadFrom(f *brew.Fiber, p []byte) (int, net.Addr, error) {
-	core(f).Checkpoint(poll.OpReadFrom)
-	n, from, err := c.packets.ReadFrom(core(f), p)
+// ReadFrom parks the fiber until a datagram comes, copies it into p and returns
+// its sender. The part that does not fit in p is dropped. Cancels and deadlines
+// work as for [Conn.Read].
+func (c *PacketConn) ReadFrom(f *brew.Fiber, p []byte) (n int, from net.Addr, err error) {
+	err = c.packets.CheckRead()
+	core(f).CheckpointForInput(poll.OpReadFrom)
+	if err == nil {
+		n, from, err = c.packets.ReadFrom(core(f), p)
+	}
 	return n, from, c.failure("read", err)
 }
 
@@ -32,7 +38,10 @@ func (c *PacketConn) WriteTo(f *brew.Fiber, p []byte, to net.Addr) (int, error) 
 }
 
 // Close is like [Conn.Close].
-func (c *PacketConn) Close() error { return c.failure("close", c.packets.Close()) }
+func (c *PacketConn) Close() error {
+	c.cleanup.Stop()
+	return c.failure("close", c.packets.Close())
+}
 
 // LocalAddr returns the address of the socket.
 func (c *PacketConn) LocalAddr() net.Addr { return c.packets.LocalAddr() }

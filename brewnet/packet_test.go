@@ -34,7 +34,7 @@ func readPacket(f *brew.Fiber, c *brewnet.PacketConn) error {
 func TestDatagramsKeepTheirBounds(t *testing.T) {
 	for _, network := range []string{"udp", "unixgram"} {
 		t.Run(network, func(t *testing.T) {
-			on(t, allPaths, func(t *rig, f *brew.Fiber) {
+			on(t, plainPaths, func(t *rig, f *brew.Fiber) {
 				open := func() *brewnet.PacketConn {
 					if network == "udp" {
 						return t.packetConn(f)
@@ -57,7 +57,7 @@ func TestDatagramsKeepTheirBounds(t *testing.T) {
 }
 
 func TestDialedDatagramSocket(t *testing.T) {
-	on(t, allPaths, func(t *rig, f *brew.Fiber) {
+	on(t, plainPaths, func(t *rig, f *brew.Fiber) {
 		server := t.packetConn(f)
 		client := closing(f, must(t.dial(f, "udp", server.LocalAddr().String())))
 		t.send(f, client, "query")
@@ -76,7 +76,7 @@ func TestDialedDatagramSocket(t *testing.T) {
 }
 
 func TestReadFromEndsByCancelDeadlineAndClose(t *testing.T) {
-	on(t, allPaths, func(t *rig, f *brew.Fiber) {
+	on(t, plainPaths, func(t *rig, f *brew.Fiber) {
 		c := t.packetConn(f)
 		t.timesOut(f, func() error { return readPacket(f, c) })
 		must(c.WriteTo(f, []byte("kept"), c.LocalAddr()))
@@ -96,7 +96,7 @@ func TestReadFromEndsByCancelDeadlineAndClose(t *testing.T) {
 }
 
 func TestBadDatagramsAreRefused(t *testing.T) {
-	on(t, allPaths, func(t *rig, f *brew.Fiber) {
+	on(t, plainPaths, func(t *rig, f *brew.Fiber) {
 		c := t.packetConn(f)
 		_, err := c.WriteTo(f, flood[:1<<16], c.LocalAddr())
 		t.failed(err, "write", syscall.EMSGSIZE)

@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,6 +32,7 @@ type path struct {
 	dial         func(f *brew.Fiber, network, address string) (*brewnet.Conn, error)
 	listenPacket func(f *brew.Fiber, network, address string) (*brewnet.PacketConn, error)
 	moment       time.Duration // long enough for whatever is under way to arrive
+	secure       bool
 }
 
 var (
@@ -38,17 +41,33 @@ var (
 		name: "system", run: runReal, moment: 20 * time.Millisecond,
 		listen: brewnet.Listen, dial: brewnet.Dial, listenPacket: brewnet.ListenPacket,
 	}
-	helperPath = path{
-		name: "helper", run: runReal, moment: 20 * time.Millisecond,
+	adoptedPath = path{
+		name: "adopted", run: runReal, moment: 20 * time.Millisecond,
 		listen:       adopting(net.Listen, brewnet.AdoptListener),
 		dial:         adopting(net.Dial, brewnet.Adopt),
 		listenPacket: adopting(net.ListenPacket, brewnet.AdoptPacketConn),
 	}
 
-	realPaths = []path{systemPath, helperPath}
-	allPaths  = []path{systemPath, helperPath, memoryPath(50)}
-	bulkPaths = []path{systemPath, helperPath, memoryPath(2)} // for tests that move megabytes
+	tlsPath = overTLS(systemPath)
+
+	plainPaths = []path{systemPath, adoptedPath, memoryPath(50)}
+	realPaths  = []path{systemPath, adoptedPath, tlsPath}
+	allPaths   = append(slices.Clone(plainPaths), tlsPath, overTLS(memoryPath(10)))
+	bulkPaths  = append(slices.Clone(realPaths), memoryPath(2), overTLS(memoryPath(1))) // for tests that move megabytes
 )
+
+// overTLS is p with TLS on the fiber.
+func overTLS(p path) path {
+	p.name += " tls"
+	p.secure = true
+	p.listen = func(f *brew.Fiber, network, address string) (*brewnet.Listener, error) {
+		return brewnet.ListenTLS(f, network, address, tlsConfig)
+	}
+	p.dial = func(f *brew.Fiber, network, address string) (*brewnet.Conn, error) {
+		return brewnet.DialTLS(f, network, address, tlsConfig)
+	}
+	return p
+}
 
 // memoryPath is the network of brewtest, under so many schedules.
 func memoryPath(schedules int) path {
@@ -150,6 +169,18 @@ func (t *rig) socketPath() string {
 // settle lets the other fibers park, and data arrive.
 func (t *rig) settle(f *brew.Fiber) { f.Sleep(t.moment) }
 
+// awaitLog waits for one log record, and checks that it has text.
+func (t *rig) awaitLog(f *brew.Fiber, text string) {
+	t.Helper()
+	records := t.log.Take()
+	for ; len(records) == 0; records = t.log.Take() {
+		t.settle(f)
+	}
+	if len(records) > 1 || !strings.Contains(records[0], text) {
+		t.Errorf("want a log record with %q, got %q", text, records)
+	}
+}
+
 func (t *rig) send(f *brew.Fiber, c *brewnet.Conn, text string) {
 	t.Helper()
 	n, err := c.Write(f, []byte(text))
@@ -202,6 +233,14 @@ func (t *rig) failed(err error, op string, target error) {
 	} else if _, twice := errors.AsType[*net.OpError](described.Err); twice {
 		t.Errorf("%q is described twice", err)
 	}
+}
+
+// offWorker runs fn, which blocks, while f parks.
+func offWorker(f *brew.Fiber, fn func()) {
+	must(brew.Blocking(f, func(context.Context) (struct{}, error) {
+		fn()
+		return struct{}{}, nil
+	}))
 }
 
 func readByte(f *brew.Fiber, c *brewnet.Conn) error {

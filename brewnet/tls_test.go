@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -31,8 +32,8 @@ var tlsConfig = func() *tls.Config {
 	}
 }()
 
-var tlsPath = path{
-	name: "tls", run: runReal, moment: 20 * time.Millisecond,
+var adoptedTLSPath = path{
+	name: "adopted tls", secure: true, run: runReal, moment: 20 * time.Millisecond,
 	listen: adopting(func(network, address string) (net.Listener, error) {
 		return tls.Listen(network, address, tlsConfig)
 	}, brewnet.AdoptListener),
@@ -42,12 +43,14 @@ var tlsPath = path{
 	}, brewnet.Adopt),
 }
 
+var tlsPaths = []path{tlsPath, adoptedTLSPath, overTLS(memoryPath(10))}
+
 func dialRaw(f *brew.Fiber, l *brewnet.Listener) *brewnet.Conn {
 	return closing(f, must(brewnet.Dial(f, "tcp", l.Addr().String())))
 }
 
 func TestTLSHalfClose(t *testing.T) {
-	on(t, []path{tlsPath}, func(t *rig, f *brew.Fiber) {
+	on(t, tlsPaths, func(t *rig, f *brew.Fiber) {
 		client := t.connect(f, t.serve(f, 1, echo))
 		t.timesOut(f, func() error { return readByte(f, client) })
 		t.send(f, client, "secret")
@@ -57,7 +60,7 @@ func TestTLSHalfClose(t *testing.T) {
 }
 
 func TestStalledHandshakesHoldUpNobody(t *testing.T) {
-	on(t, []path{tlsPath}, func(t *rig, f *brew.Fiber) {
+	on(t, tlsPaths, func(t *rig, f *brew.Fiber) {
 		l := t.serve(f, 1, echo)
 		silent, halting := dialRaw(f, l), dialRaw(f, l)
 		t.send(f, halting, "\x16\x03")
@@ -68,13 +71,13 @@ func TestStalledHandshakesHoldUpNobody(t *testing.T) {
 }
 
 func TestFailedHandshakeIsLoggedAndSkipped(t *testing.T) {
-	on(t, []path{tlsPath}, func(t *rig, f *brew.Fiber) {
-		l := t.serve(f, 1, echo)
+	on(t, tlsPaths, func(t *rig, f *brew.Fiber) {
+		l := t.serve(f, 2, echo)
 		plain := dialRaw(f, l)
 		t.send(f, plain, "hello")
 		t.expectEnd(f, plain, "")
 		t.echoes(f, t.connect(f, l))
-		t.log.Want(t, "TLS handshake failed")
+		t.awaitLog(f, "TLS handshake failed")
 	})
 }
 
@@ -176,5 +179,185 @@ func TestCloseDoesNotWaitForTheFarewellOfTLS(t *testing.T) {
 		testkit.Equal(t, time.Since(began), 0)
 		_, err := server.Read(make([]byte, 1))
 		testkit.Equal(t, err, io.EOF)
+	})
+}
+
+func TestTLSReportsTheHandshake(t *testing.T) {
+	on(t, append([]path{systemPath, adoptedPath}, tlsPaths...), func(t *rig, f *brew.Fiber) {
+		client := t.connect(f, t.serve(f, 1, func(f *brew.Fiber, c *brewnet.Conn) error {
+			state, _ := c.TLS()
+			t.send(f, c, state.ServerName)
+			return nil
+		}))
+		state, secure := client.TLS()
+		testkit.Equal(t, secure, t.secure)
+		testkit.Equal(t, len(state.PeerCertificates) == 1, t.secure)
+		t.expectEnd(f, client, state.ServerName)
+	})
+}
+
+func TestTLSTalksToPackageTLS(t *testing.T) {
+	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
+		config := tlsConfig.Clone()
+		config.MaxVersion = version
+		config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+		on(t, []path{tlsPath}, func(t *rig, f *brew.Fiber) {
+			l := closing(f, must(adoptedTLSPath.listen(f, "tcp", loopback)))
+			f.Go(func(f *brew.Fiber) error { return l.Serve(f, 2, echo) }, brew.Daemon())
+			for _, resumed := range []bool{false, true} {
+				client := closing(f, must(brewnet.DialTLS(f, "tcp", l.Addr().String(), config)))
+				t.echoes(f, client)
+				state, _ := client.TLS()
+				testkit.Equal(t, state.Version, version)
+				testkit.Equal(t, state.DidResume, resumed)
+				testkit.NoError(t, client.CloseWrite(f))
+				t.expectEnd(f, client, "")
+			}
+
+			address := t.serve(f, 1, echo).Addr().String()
+			offWorker(f, func() {
+				client := must(tls.Dial("tcp", address, config))
+				defer client.Close()
+				must(client.Write(flood[:100_000]))
+				testkit.NoError(t, client.CloseWrite())
+				testkit.EqualSlices(t, must(io.ReadAll(client)), flood[:100_000])
+			})
+		})
+	}
+}
+
+func TestReaderBesideAWriterWhosePeerHasStalled(t *testing.T) {
+	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
+		on(t, bulkPaths, func(t *rig, f *brew.Fiber) {
+			client, server := t.pair(f)
+			write := start(f, writeFlood, server, placed)
+			t.timesOut(f, func() error { return readByte(f, server) })
+			t.send(f, client, "still talking")
+			t.expect(f, server, "still talking")
+			must(io.CopyN(io.Discard, client.Stream(f), int64(len(flood))))
+			testkit.NoError(t, write())
+		})
+	})
+}
+
+func TestTLSWriteThatMeetsItsDeadline(t *testing.T) {
+	on(t, []path{overTLS(memoryPath(2))}, func(t *rig, f *brew.Fiber) {
+		client, server := t.pair(f)
+		testkit.NoError(t, client.SetWriteDeadline(time.Unix(1, 0)))
+		t.failed(writeFlood(f, client), "write", os.ErrDeadlineExceeded)
+		testkit.NoError(t, client.SetWriteDeadline(time.Time{}))
+		t.send(f, client, "nothing was begun")
+		t.expect(f, server, "nothing was begun")
+
+		write := start(f, writeFlood, client)
+		t.expect(f, server, string(flood[:1]))
+		testkit.NoError(t, client.SetWriteDeadline(time.Now().Add(5*t.moment)))
+		t.failed(write(), "write", os.ErrDeadlineExceeded)
+		testkit.NoError(t, client.SetWriteDeadline(time.Time{}))
+		t.failed(writeFlood(f, client), "write", os.ErrDeadlineExceeded) // half a record is out
+	})
+}
+
+func TestHandshakeOutlivesACanceledAccept(t *testing.T) {
+	on(t, []path{overTLS(memoryPath(30))}, func(t *rig, f *brew.Fiber) {
+		l := t.listener(f)
+		f.Go(func(f *brew.Fiber) error {
+			t.send(f, t.connect(f, l), "hello")
+			return testkit.Forever(f)
+		}, brew.Daemon())
+		var server *brewnet.Conn
+		for server == nil {
+			server, _ = brew.Timeout(f, time.Millisecond, func() (*brewnet.Conn, error) { return l.Accept(f) })
+		}
+		t.expect(f, closing(f, server), "hello")
+	})
+}
+
+func TestSilentClientsOfListenTLSAreBoundedInNumberAndTime(t *testing.T) {
+	const bound = 1024
+	on(t, []path{overTLS(memoryPath(1))}, func(t *rig, f *brew.Fiber) {
+		l := t.serve(f, 1, echo)
+		for range bound {
+			dialRaw(f, l)
+		}
+		began := time.Now()
+		t.echoes(f, t.connect(f, l))
+		testkit.Equal(t, time.Since(began), 10*time.Second)
+		t.settle(f)
+		testkit.Equal(t, len(t.log.Take()), bound)
+	})
+}
+
+func TestDialTLSLeavesNoConnectionUnlessItSucceeds(t *testing.T) {
+	on(t, []path{systemPath, memoryPath(10)}, func(t *rig, f *brew.Fiber) {
+		l := t.listener(f)
+		dial := func(f *brew.Fiber, l *brewnet.Listener) error {
+			_, err := brewnet.DialTLS(f, "tcp", l.Addr().String(), tlsConfig)
+			return err
+		}
+		dialer := f.Go(brew.Bind(dial, l))
+		silent := closing(f, must(l.Accept(f)))
+		dialer.Cancel()
+		must(io.Copy(io.Discard, silent.Stream(f))) // ends only if it was closed
+
+		failed := start(f, dial, l)
+		plain := closing(f, must(l.Accept(f)))
+		t.send(f, plain, "hello")
+		if err := failed(); !errors.As(err, new(tls.RecordHeaderError)) {
+			t.Errorf("DialTLS gave %v", err)
+		}
+		must(io.Copy(io.Discard, plain.Stream(f)))
+	})
+}
+
+func TestDialTLSVerifiesTheHostOfTheAddress(t *testing.T) {
+	on(t, []path{overTLS(memoryPath(1))}, func(t *rig, f *brew.Fiber) {
+		l := closing(f, must(t.listen(f, "tcp", ":443")))
+		f.Go(func(f *brew.Fiber) error { return l.Serve(f, 1, echo) }, brew.Daemon())
+		config := &tls.Config{RootCAs: tlsConfig.RootCAs}
+		t.echoes(f, closing(f, must(brewnet.DialTLS(f, "tcp", "localhost:443", config))))
+		_, err := brewnet.DialTLS(f, "tcp", "elsewhere:443", config)
+		testkit.Equal(t, errors.As(err, new(x509.HostnameError)), true)
+		testkit.Equal(t, config.ServerName, "")
+		t.settle(f)
+		t.log.Want(t, "bad certificate") // the alert has reached the server
+	})
+}
+
+func TestPanicInAHandshakeEndsOnlyItsConnection(t *testing.T) {
+	config := tlsConfig.Clone()
+	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		if hello.ServerName == "fatal" {
+			panic("callback broke")
+		}
+		return nil, nil
+	}
+	on(t, []path{tlsPath}, func(t *rig, f *brew.Fiber) {
+		adopted := must(brewnet.AdoptListener(f, must(tls.Listen("tcp", loopback, config))))
+		for _, l := range []*brewnet.Listener{adopted, must(brewnet.ListenTLS(f, "tcp", loopback, config))} {
+			closing(f, l)
+			f.Go(func(f *brew.Fiber) error { return l.Serve(f, 2, echo) }, brew.Daemon())
+			_, err := brewnet.DialTLS(f, "tcp", l.Addr().String(), &tls.Config{ServerName: "fatal"})
+			testkit.Equal(t, err != nil, true)
+			t.echoes(f, t.connect(f, l))
+			t.awaitLog(f, "callback broke")
+		}
+	})
+}
+
+func TestTLSConfigurationsThatCannotWorkAreRefused(t *testing.T) {
+	on(t, []path{systemPath}, func(t *rig, f *brew.Fiber) {
+		address := t.listener(f).Addr().String()
+		_, noConfig := brewnet.ListenTLS(f, "tcp", loopback, nil)
+		_, noCertificate := brewnet.ListenTLS(f, "tcp", loopback, new(tls.Config))
+		_, datagrams := brewnet.DialTLS(f, "udp", address, nil)
+		_, renegotiating := brewnet.DialTLS(f, "tcp", address, &tls.Config{Renegotiation: tls.RenegotiateOnceAsClient})
+		for err, reason := range map[error]string{
+			noConfig: "no certificate", noCertificate: "no certificate", datagrams: "unknown network", renegotiating: "Adopt",
+		} {
+			if err == nil || !strings.Contains(err.Error(), reason) {
+				t.Errorf("got %v, want %q", err, reason)
+			}
+		}
 	})
 }

@@ -20,7 +20,7 @@ const roleVariable = "BREW_BENCH_NET_ROLE"
 // A role tells a child process what to be.
 type role struct {
 	Trial    trial
-	Server   int // an index into servers,
+	Server   int // an index into serversOf,
 	LoadPort int // unless this is set
 }
 
@@ -94,7 +94,7 @@ func runAsChild() bool {
 		answers[askBurst] = connect(r.Trial, r.LoadPort).burst
 	} else {
 		listening := make(chan int, 1)
-		go func() { log.Fatal(servers[r.Server](r.Trial, listening)) }()
+		go func() { log.Fatal(serversOf(r.Trial.Work)[r.Server](r.Trial, listening)) }()
 		answers[askPort] = func() int64 { return int64(<-listening) }
 	}
 

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/tls"
 	"io"
 	"log"
 	"net"
@@ -15,21 +16,41 @@ import (
 type load struct {
 	starts  []chan struct{}
 	each    int // requests that a client sends in a burst
+	replies int // that it gets for each
 	running sync.WaitGroup
 }
 
 func connect(t trial, port int) *load {
-	l := &load{each: max(1, t.Requests/t.Conns)}
+	l := &load{replies: 1}
+	if t.Work == chatWork {
+		l.replies = t.Conns
+	}
+	l.each = max(1, t.Requests/t.Conns/l.replies)
 	for i := range t.Conns {
-		conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
-		check(err)
-		check(conn.SetLinger(0)) // or the next trials would run out of ports
+		conn := dial(t.Work, port)
 		start := make(chan struct{}, 1)
 		l.starts = append(l.starts, start)
 		request, reply := exchange(t.Work, i)
-		go l.client(conn, start, request, reply)
+		go l.client(conn, start, request, bytes.Repeat(reply, l.replies))
 	}
 	return l
+}
+
+// dial returns once the server has taken the connection on.
+func dial(work string, port int) net.Conn {
+	conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+	check(err)
+	check(conn.SetLinger(0)) // or the next trials would run out of ports
+	switch work {
+	case tlsWork:
+		secure := tls.Client(conn, tlsConfig())
+		check(secure.Handshake())
+		return secure
+	case chatWork:
+		_, err := io.ReadFull(conn, make([]byte, len(welcome)))
+		check(err)
+	}
+	return conn
 }
 
 func (l *load) client(conn net.Conn, start <-chan struct{}, request, want []byte) {
@@ -55,5 +76,5 @@ func (l *load) burst() int64 {
 		start <- struct{}{}
 	}
 	l.running.Wait()
-	return int64(l.each * len(l.starts))
+	return int64(l.each * l.replies * len(l.starts))
 }

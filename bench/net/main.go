@@ -8,6 +8,7 @@
 //
 //	go run ./net                          the whole table
 //	go run ./net -conns 1000 -cores 1     a part of it
+//	go run ./net -work chat               one kind of work
 package main
 
 import (
@@ -24,6 +25,9 @@ import (
 // fewestForMemory is how many connections it takes for their memory to stand out.
 const fewestForMemory = 1000
 
+// columns is how many servers the table has room for.
+const columns = 4
+
 func main() {
 	log.SetFlags(0)
 	if runAsChild() {
@@ -33,6 +37,9 @@ func main() {
 	cores := counts(slices.Compact([]int{1, runtime.NumCPU()}))
 	flag.Var(&conns, "conns", "the numbers of connections, with commas between")
 	flag.Var(&cores, "cores", "the servers' GOMAXPROCS, with commas between")
+	members := counts{60, 1000}
+	flag.Var(&members, "members", "the sizes of the chat room, with commas between")
+	only := flag.String("work", "", "measure only the works whose name contains this")
 	rounds := flag.Int("rounds", 5, "how many bursts to take the median of")
 	requests := flag.Int("requests", 10_000, "the requests of one burst, and at least one for each connection")
 	flag.Parse()
@@ -43,17 +50,24 @@ func main() {
 	fmt.Printf("%s %s/%s, %d cores\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	printHeading("CPU for a request")
 	var memory []string
-	for _, work := range []string{echoWork, lookupWork} {
+	for _, work := range []string{echoWork, lookupWork, tlsWork, chatWork} {
+		if !strings.Contains(work, *only) {
+			continue
+		}
+		sizes := conns
+		if work == chatWork {
+			sizes = members
+		}
 		for _, c := range cores {
-			for _, n := range conns {
+			for _, n := range sizes {
 				t := trial{Work: work, Cores: c, Conns: n, Requests: *requests}
 				costs, err := t.run(*rounds)
 				if err != nil {
 					fmt.Fprintln(os.Stderr, "If descriptors ran out, raise ulimit -Hn or lower -conns.")
 					log.Fatal(err)
 				}
-				fmt.Println(row(t, costs, "%.1f µs", func(c cost) []float64 { return c.cpu }))
-				if n >= fewestForMemory && n == slices.Max(conns) {
+				fmt.Println(row(t, costs, "%.3g µs", func(c cost) []float64 { return c.cpu }))
+				if n >= fewestForMemory && n == slices.Max(sizes) {
 					memory = append(memory, row(t, costs, "%.0f B", func(c cost) []float64 { return []float64{c.idle} }))
 				}
 			}
@@ -84,7 +98,7 @@ func row(t trial, costs []cost, format string, samplesOf func(cost) []float64) s
 		}
 		text += fmt.Sprintf(" "+format+" (%.2f) |", median(samples), median(ratios))
 	}
-	return text
+	return text + strings.Repeat(" |", columns-len(costs))
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -15,7 +15,7 @@ func TestMain(m *testing.M) {
 
 // The load checks every reply, so a trial that ends shows that the servers agree.
 func TestEveryServerDoesTheWork(t *testing.T) {
-	for _, work := range []string{echoWork, lookupWork} {
+	for _, work := range []string{echoWork, lookupWork, tlsWork, chatWork} {
 		costs, err := trial{Work: work, Cores: 2, Conns: 4, Requests: 100}.run(1)
 		if err != nil {
 			t.Fatal(err)

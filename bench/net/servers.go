@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"sync"
 	"syscall"
@@ -20,8 +21,17 @@ const anyPort = "127.0.0.1:0"
 // A server sends its port to listening, and serves until it fails.
 type server func(t trial, listening chan<- int) error
 
-// servers are in the order of the table's columns. The first is the yardstick.
-var servers = []server{serveOnGoroutines, serveOnFibers, serveWhenReadable, serveOnGnet}
+// serversOf returns the servers that can do a work, in the order of the table's
+// columns. The first is the yardstick.
+func serversOf(work string) []server {
+	switch work {
+	case chatWork:
+		return []server{chatOnGoroutines, chatOnFibers}
+	case tlsWork:
+		return []server{serveOnGoroutines, serveOnFibers, serveWhenReadable}
+	}
+	return []server{serveOnGoroutines, serveOnFibers, serveWhenReadable, serveOnGnet}
+}
 
 func portOf(addr net.Addr) int { return addr.(*net.TCPAddr).Port }
 
@@ -71,7 +81,7 @@ func answerInput(f *brew.Fiber, conn *brewnet.Conn, work string, buffer []byte) 
 
 func serveOnBrew(t trial, listening chan<- int, handle func(*brew.Fiber, *brewnet.Conn) error) error {
 	return brew.Run(context.Background(), func(f *brew.Fiber) error {
-		listener, err := brewnet.Listen(f, "tcp", anyPort)
+		listener, err := listenOnBrew(f, t.Work)
 		if err != nil {
 			return err
 		}
@@ -83,12 +93,26 @@ func serveOnBrew(t trial, listening chan<- int, handle func(*brew.Fiber, *brewne
 	})
 }
 
+func listenOnBrew(f *brew.Fiber, work string) (*brewnet.Listener, error) {
+	if work == tlsWork {
+		return brewnet.ListenTLS(f, "tcp", anyPort, tlsConfig())
+	}
+	return brewnet.Listen(f, "tcp", anyPort)
+}
+
 func serveOnGoroutines(t trial, listening chan<- int) error {
+	return serveOnNet(t, listening, func(conn net.Conn) { converse(t.Work, conn) })
+}
+
+func serveOnNet(t trial, listening chan<- int, handle func(net.Conn)) error {
 	var config net.ListenConfig
 	config.SetMultipathTCP(false) // like the others
 	listener, err := config.Listen(context.Background(), "tcp", anyPort)
 	if err != nil {
 		return err
+	}
+	if t.Work == tlsWork {
+		listener = tls.NewListener(listener, tlsConfig())
 	}
 	listening <- portOf(listener.Addr())
 	for {
@@ -98,7 +122,7 @@ func serveOnGoroutines(t trial, listening chan<- int) error {
 		}
 		go func() {
 			defer conn.Close()
-			converse(t.Work, conn)
+			handle(conn)
 		}()
 	}
 }

@@ -16,9 +16,9 @@ type cost struct {
 	idle float64   // bytes for a connection that has been used and now waits
 }
 
-// run returns the costs in the order of [servers].
+// run returns the costs in the order of [serversOf].
 func (t trial) run(rounds int) ([]cost, error) {
-	entrants := make([]entrant, len(servers))
+	entrants := make([]entrant, len(serversOf(t.Work)))
 	for i := range entrants {
 		e := &entrants[i]
 		defer e.stop()

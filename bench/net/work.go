@@ -13,6 +13,8 @@ import (
 const (
 	echoWork   = "echo"   // 64 bytes come back as they went
 	lookupWork = "lookup" // a line with a key is answered by a line of 100 bytes
+	tlsWork    = "TLS echo"
+	chatWork   = "chat" // 64 bytes go to every member; each delivery counts as a request
 )
 
 const (
@@ -32,7 +34,10 @@ var table = func() map[string][]byte {
 
 // exchange returns what connection number i sends, and what it must get.
 func exchange(work string, i int) (request, reply []byte) {
-	if work == echoWork {
+	if work == chatWork {
+		i = 0 // so that the order of delivery does not matter
+	}
+	if work != lookupWork {
 		request = fmt.Appendf(nil, "%064d", i)
 		return request, request
 	}
@@ -41,7 +46,7 @@ func exchange(work string, i int) (request, reply []byte) {
 
 // converse serves one connection until it fails, which is how the load leaves.
 func converse(work string, conn io.ReadWriter) {
-	if work == echoWork {
+	if work != lookupWork {
 		echo(conn)
 	} else {
 		lookUp(conn)
@@ -77,7 +82,7 @@ func lookUp(conn io.ReadWriter) {
 // answer is converse for a server that is handed its input. It returns a reply
 // and how much of the input that answers, which is 0 if more must come first.
 func answer(work string, input []byte) (reply []byte, used int) {
-	if work == echoWork {
+	if work != lookupWork {
 		return input, len(input)
 	}
 	used = bytes.IndexByte(input, '\n') + 1

@@ -18,11 +18,11 @@ var (
 
 // delay decides how long something, such as "a write", takes to reach to.
 func (n *Network) delay(f *sched.Fiber, what string, to net.Addr) time.Duration {
-	delay := latencies[n.decide(f, Decision{N: len(latencies), Describe: func(choice int) string {
+	delay := latencies[n.schedule.Decide(f, Decision{N: len(latencies), Describe: func(choice int) string {
 		return fmt.Sprintf("%s to %v took %v to arrive", what, to, latencies[choice])
 	}})]
 	if n.faults.Stalls {
-		delay += stalls[n.decide(f, Decision{N: len(stalls), Fault: true, Describe: func(choice int) string {
+		delay += stalls[n.schedule.Decide(f, Decision{N: len(stalls), Fault: true, Describe: func(choice int) string {
 			return fmt.Sprintf("%s to %v stalled for %v", what, to, stalls[choice])
 		}})]
 	}
@@ -35,7 +35,7 @@ func (n *Network) readSize(f *sched.Fiber, available int, from net.Addr) int {
 		return 1
 	}
 	sizes := slices.Compact([]int{available, available - 1, available / 2, 1})
-	return sizes[n.decide(f, Decision{N: len(sizes), Describe: func(choice int) string {
+	return sizes[n.schedule.Decide(f, Decision{N: len(sizes), Describe: func(choice int) string {
 		return fmt.Sprintf("a read from %v got only %d of %d bytes", from, sizes[choice], available)
 	}})]
 }
@@ -54,7 +54,7 @@ func (n *Network) reset(f *sched.Fiber, to net.Addr) reset {
 	if !n.faults.Resets {
 		return noReset
 	}
-	return reset(n.decide(f, Decision{N: int(resetKinds), Fault: true, Describe: func(choice int) string {
+	return reset(n.schedule.Decide(f, Decision{N: int(resetKinds), Fault: true, Describe: func(choice int) string {
 		when := "before"
 		if reset(choice) == resetAfter {
 			when = "just after"
@@ -74,5 +74,5 @@ func (n *Network) loses(f *sched.Fiber, to net.Addr) bool {
 // strikes decides on a fault that happens in only one way.
 func (n *Network) strikes(f *sched.Fiber, format string, to net.Addr) bool {
 	describe := func(int) string { return fmt.Sprintf(format, to) }
-	return n.decide(f, Decision{N: 2, Fault: true, Describe: describe}) != 0
+	return n.schedule.Decide(f, Decision{N: 2, Fault: true, Describe: describe}) != 0
 }

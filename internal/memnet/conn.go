@@ -2,6 +2,7 @@ package memnet
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"net"
 	"os"
@@ -19,16 +20,20 @@ import (
 type conn struct {
 	poll.Endpoint
 	network  *Network
+	id       int
 	peer     *conn
 	incoming transit
 	readEnd  error // what a read gives after the incoming data
 	writeEnd error // what a write gives
+
+	undecided bool // a call of decideLater is on its way
 }
 
 func (n *Network) connect(from, to net.Addr) (client, server *conn) {
 	client = &conn{Endpoint: poll.Endpoint{Mu: &n.mu, Local: from, Remote: to}, network: n}
 	server = &conn{Endpoint: poll.Endpoint{Mu: &n.mu, Local: to, Remote: from}, network: n, peer: client}
 	client.peer = server
+	client.id, server.id = n.nextID(), n.nextID()
 	return client, server
 }
 
@@ -38,6 +43,7 @@ func (c *conn) Read(f *sched.Fiber, p []byte) (int, error) {
 		if available == 0 {
 			return 0, err
 		}
+		c.network.admit(f, Call{Socket: c.id, Op: poll.OpRead})
 		size := c.network.readSize(f, available, c.Remote)
 		if n := c.take(p[:size]); n > 0 {
 			return n, nil
@@ -51,21 +57,17 @@ func (c *conn) AwaitInput(f *sched.Fiber, _ func(*sched.Worker)) (postponed bool
 }
 
 // awaitData returns how many bytes, up to limit, a read could take.
-func (c *conn) awaitData(f *sched.Fiber, limit int) (int, error) {
+func (c *conn) awaitData(f *sched.Fiber, limit int) (n int, err error) {
 	c.Mu.Lock()
 	defer c.Mu.Unlock()
-	for {
-		if err := c.Check(&c.Reading); err != nil || limit == 0 {
-			return 0, err
+	ended := c.Retry(f, &c.Reading, poll.OpRead, func(bool) (done bool, again time.Time) {
+		n = c.incoming.arrived(limit)
+		if limit > 0 && c.incoming.empty() {
+			err = c.readEnd
 		}
-		if n := c.incoming.arrived(limit); n > 0 {
-			return n, nil
-		}
-		if c.incoming.empty() && c.readEnd != nil {
-			return 0, c.readEnd
-		}
-		c.Wait(f, &c.Reading, poll.OpRead, c.incoming.nextDue())
-	}
+		return limit == 0 || n > 0 || err != nil, c.incoming.nextDue()
+	})
+	return n, cmp.Or(ended, err)
 }
 
 // take reads what is still there now that the lock was released.
@@ -82,6 +84,59 @@ func (c *conn) WriteSome(f *sched.Fiber, p []byte) (int, error) {
 	if err := c.awaitRoom(f, len(p)); err != nil || len(p) == 0 {
 		return 0, err
 	}
+	if f == nil {
+		return c.sendUndecided(p), nil
+	}
+	return c.send(f, p)
+}
+
+// sendUndecided is send for a plain goroutine, which may neither decide nor wait.
+// The data takes its place in the stream, and arrives only after decideLater.
+func (c *conn) sendUndecided(p []byte) int {
+	c.Mu.Lock()
+	n, first := c.deliver(p, time.Time{}), !c.undecided
+	c.undecided = true
+	c.Mu.Unlock()
+	if first {
+		c.network.schedule.Later(Call{Socket: c.id, Op: poll.OpWrite}, c.decideLater)
+	}
+	return n
+}
+
+// decideLater settles what becomes of the writes of plain goroutines so far.
+func (c *conn) decideLater() {
+	delay := c.network.delay(nil, "a write", c.Remote)
+	fate := c.network.reset(nil, c.Remote)
+
+	c.Mu.Lock()
+	defer c.Mu.Unlock()
+	c.undecided = false
+	if fate == resetBefore {
+		c.peer.incoming.dropUndecided()
+		c.peer.readEnd = nil // a close that followed the data is lost with it
+	}
+	c.peer.incoming.decide(time.Now().Add(delay))
+	c.peer.Reading.Wake(nil)
+	if fate != noReset {
+		c.reset()
+	}
+}
+
+func (c *conn) TryWrite(f *sched.Fiber, p []byte) (int, error) {
+	c.Mu.Lock()
+	err := cmp.Or(c.Check(&c.Writing), c.writeEnd)
+	if err == nil && c.room() == 0 {
+		err = poll.ErrWouldBlock
+	}
+	c.Mu.Unlock()
+	if err != nil || len(p) == 0 {
+		return 0, err
+	}
+	return c.send(f, p)
+}
+
+// send decides what becomes of a write, and sends as much of p as fits.
+func (c *conn) send(f *sched.Fiber, p []byte) (int, error) {
 	delay := c.network.delay(f, "a write", c.Remote)
 	fate := c.network.reset(f, c.Remote)
 
@@ -90,34 +145,39 @@ func (c *conn) WriteSome(f *sched.Fiber, p []byte) (int, error) {
 	if fate != noReset {
 		defer c.reset()
 	}
-	switch {
-	case fate == resetBefore:
+	if fate == resetBefore {
 		return 0, os.NewSyscallError("write", syscall.ECONNRESET)
-	case c.peer.Closed(): // the writer learns of it only from the answer
-		c.endWrites(syscall.EPIPE)
-		return len(p), nil
 	}
-	in := &c.peer.incoming
-	n := min(len(p), bufferSize-in.size)
-	in.parcels = append(in.parcels, parcel{data: bytes.Clone(p[:n]), due: time.Now().Add(delay)})
-	in.size += n
-	c.peer.Reading.Wake(nil)
-	return n, nil
+	return c.deliver(p, time.Now().Add(delay)), nil
+}
+
+// room returns how many more bytes the peer's buffer takes. Mu is held.
+func (c *conn) room() int { return bufferSize - c.peer.incoming.size }
+
+// deliver puts as much of p as fits on its way, and returns how much. Mu is held.
+func (c *conn) deliver(p []byte, due time.Time) int {
+	if c.peer.Closed() { // the writer learns of it only from the answer
+		c.endWrites(syscall.EPIPE)
+		return len(p)
+	}
+	n := min(len(p), c.room())
+	if n > 0 {
+		in := &c.peer.incoming
+		in.parcels = append(in.parcels, parcel{data: bytes.Clone(p[:n]), due: due})
+		in.size += n
+		c.peer.Reading.Wake(nil)
+	}
+	return n
 }
 
 // awaitRoom returns nil once some of size bytes can be written.
 func (c *conn) awaitRoom(f *sched.Fiber, size int) error {
 	c.Mu.Lock()
 	defer c.Mu.Unlock()
-	for {
-		if err := c.Check(&c.Writing); err != nil {
-			return err
-		}
-		if c.writeEnd != nil || size == 0 || c.peer.incoming.size < bufferSize {
-			return c.writeEnd
-		}
-		c.Wait(f, &c.Writing, poll.OpWrite, time.Time{})
-	}
+	ended := c.Retry(f, &c.Writing, poll.OpWrite, func(bool) (bool, time.Time) {
+		return c.writeEnd != nil || size == 0 || c.room() > 0, time.Time{}
+	})
+	return cmp.Or(ended, c.writeEnd)
 }
 
 func (c *conn) CloseWrite(*sched.Fiber) error {
@@ -131,9 +191,14 @@ func (c *conn) CloseWrite(*sched.Fiber) error {
 	return nil
 }
 
-// Close resets the connection if data has arrived that nobody read.
-func (c *conn) Close() error {
+func (c *conn) Close() error { return c.CloseAfter(nil) }
+
+// CloseAfter resets the connection if data has arrived that nobody read.
+func (c *conn) CloseAfter(last []byte) error {
 	return c.CloseWith(func() error {
+		if c.writeEnd == nil && len(last) > 0 {
+			c.deliver(last, time.Now())
+		}
 		if c.incoming.arrived(1) > 0 {
 			c.reset()
 		} else if !c.incoming.empty() {

@@ -1,6 +1,7 @@
 package memnet
 
 import (
+	"context"
 	"net"
 	"os"
 	"strings"
@@ -36,6 +37,31 @@ func (n *Network) Listen(_ *sched.Fiber, network, text string) (poll.Acceptor, e
 
 // Dial connects to a listener, or opens a socket that sends datagrams to one peer.
 func (n *Network) Dial(f *sched.Fiber, network, text string) (poll.Stream, error) {
+	return n.dial(f, network, text, func(to net.Addr) error {
+		f.UnwindIfCanceled() // a real dial always parks
+		f.Sleep(n.delay(f, "a dial", to))
+		return nil
+	})
+}
+
+// DialContext is [Network.Dial] for a plain goroutine.
+func (n *Network) DialContext(ctx context.Context, network, text string) (poll.Stream, error) {
+	n.admit(nil, Call{Op: "Dial " + text})
+	return n.dial(nil, network, text, func(to net.Addr) error {
+		n.mu.Lock()
+		id := n.nextID()
+		n.mu.Unlock()
+		// A select on ctx itself would stop the clock if it came from outside the bubble.
+		traveling, stop := context.WithTimeout(ctx, n.delay(nil, "a dial", to))
+		defer stop()
+		<-traveling.Done()
+		n.admit(nil, Call{Socket: id, Op: "Dial"})
+		return ctx.Err()
+	})
+}
+
+// dial calls travel to let the time pass that it takes to reach a listener.
+func (n *Network) dial(f *sched.Fiber, network, text string, travel func(to net.Addr) error) (poll.Stream, error) {
 	to, err := n.resolve(network, text)
 	if err != nil {
 		return nil, err
@@ -45,8 +71,9 @@ func (n *Network) Dial(f *sched.Fiber, network, text string) (poll.Stream, error
 		return n.dialPackets(network, to)
 	}
 	remote := to.on(network)
-	f.UnwindIfCanceled() // a real dial always parks
-	f.Sleep(n.delay(f, "a dial", remote))
+	if err := travel(remote); err != nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Addr: remote, Err: err}
+	}
 	refused := n.refuses(f, remote)
 
 	n.mu.Lock()
@@ -65,16 +92,14 @@ func (n *Network) Dial(f *sched.Fiber, network, text string) (poll.Stream, error
 func (l *listener) Accept(f *sched.Fiber) (poll.Stream, error) {
 	l.Mu.Lock()
 	defer l.Mu.Unlock()
-	for !l.Closed() {
-		if len(l.backlog) > 0 {
-			c := l.backlog[0]
-			l.backlog[0] = nil
-			l.backlog = l.backlog[1:]
-			return c, nil
-		}
-		l.Wait(f, &l.Reading, poll.OpAccept, time.Time{})
+	err := l.Retry(f, &l.Reading, poll.OpAccept, func(bool) (bool, time.Time) { return len(l.backlog) > 0, time.Time{} })
+	if err != nil {
+		return nil, err
 	}
-	return nil, net.ErrClosed
+	c := l.backlog[0]
+	l.backlog[0] = nil
+	l.backlog = l.backlog[1:]
+	return c, nil
 }
 
 func (l *listener) Close() error {

@@ -1,6 +1,6 @@
 // Package memnet is the in-memory network of a simulation. It is built from the
-// fibers' own waiting lines and timers, with no goroutines, and asks its host
-// about everything that a real network leaves to chance.
+// fibers' own waiting lines and timers, with no goroutines, and asks a
+// [Schedule] about everything that a real network leaves to chance.
 package memnet
 
 import (
@@ -34,28 +34,65 @@ type Host interface {
 	Network() *Network
 }
 
+// A Call names an operation of a plain goroutine, in a way that does not depend
+// on the order in which Go ran the goroutines.
+type Call struct {
+	Socket int // counts from 1 in order of creation; 0 if there is none yet
+	Op     string
+}
+
+// A Schedule settles what the network leaves open. Its methods are called with no
+// lock of the network held.
+type Schedule interface {
+	// Decide returns a choice below d.N. The caller is the running fiber f or, if
+	// f is nil, what Later has started last.
+	Decide(f *sched.Fiber, d Decision) int
+	// Later calls do once nothing else runs and the schedule picks call to go next.
+	// It does not wait for that.
+	Later(call Call, do func())
+}
+
 // A Network is the set of sockets of one simulated run.
 type Network struct {
-	decide func(*sched.Fiber, Decision) int
-	faults Faults
+	schedule Schedule
+	faults   Faults
 
-	// mu guards the network and all its sockets. One fiber runs at a time, but a
-	// plain goroutine may close a socket or set a deadline.
+	// mu guards the network and all its sockets. One fiber runs at a time, but
+	// plain goroutines use sockets too.
 	mu        sync.Mutex
 	hosts     map[string]netip.Addr
 	listeners ports[*listener]
 	receivers ports[*packets]
 	lastPort  uint16
+	lastID    int
 }
 
-// New returns an empty network. It calls decide on the running fiber, with no
-// lock held, for a choice below the decision's N.
-func New(decide func(*sched.Fiber, Decision) int, faults Faults) *Network {
+// New returns an empty network.
+func New(schedule Schedule, faults Faults) *Network {
 	return &Network{
-		decide:    decide,
+		schedule:  schedule,
 		faults:    faults,
 		hosts:     map[string]netip.Addr{},
 		listeners: ports[*listener]{},
 		receivers: ports[*packets]{},
+	}
+}
+
+// nextID numbers a socket. mu is held.
+func (n *Network) nextID() int {
+	n.lastID++
+	return n.lastID
+}
+
+// admit blocks a plain goroutine until it may make the decisions of call. A fiber
+// needs no admission, since the schedule has picked it already.
+//
+// Only calls that can wait on a real network may use it. Libraries write with a
+// sync.Mutex held, and a goroutine that waits for one of those stops the simulation.
+func (n *Network) admit(f *sched.Fiber, call Call) {
+	if f == nil {
+		admitted := make(chan struct{})
+		n.schedule.Later(call, func() { close(admitted) })
+		<-admitted
 	}
 }

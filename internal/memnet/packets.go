@@ -24,6 +24,7 @@ const (
 type packets struct {
 	poll.Endpoint
 	network  *Network
+	id       int
 	address  address
 	incoming transit
 }
@@ -44,6 +45,7 @@ func (n *Network) bindPackets(network string, at address, remote net.Addr) (s *p
 	if s.address, err = n.receivers.vacancy(n, network, at); err != nil {
 		return nil, &net.OpError{Op: "listen", Net: network, Addr: at.on(network), Err: err}
 	}
+	s.id = n.nextID()
 	s.Endpoint = poll.Endpoint{Mu: &n.mu, Local: s.address.on(network), Remote: remote}
 	if s.address != (address{}) { // a Unix socket with no name can only send
 		n.receivers[s.address] = s
@@ -54,16 +56,15 @@ func (n *Network) bindPackets(network string, at address, remote net.Addr) (s *p
 func (s *packets) ReadFrom(f *sched.Fiber, p []byte) (int, net.Addr, error) {
 	s.Mu.Lock()
 	defer s.Mu.Unlock()
-	for {
-		if err := s.Check(&s.Reading); err != nil {
-			return 0, nil, err
-		}
-		if !s.incoming.empty() && time.Until(s.incoming.nextDue()) <= 0 {
-			datagram := s.incoming.pop()
-			return copy(p, datagram.data), datagram.from.on(s.Local.Network()), nil
-		}
-		s.Wait(f, &s.Reading, poll.OpReadFrom, s.incoming.nextDue())
+	err := s.Retry(f, &s.Reading, poll.OpReadFrom, func(bool) (done bool, again time.Time) {
+		due := s.incoming.nextDue()
+		return !s.incoming.empty() && time.Until(due) <= 0, due
+	})
+	if err != nil {
+		return 0, nil, err
 	}
+	datagram := s.incoming.pop()
+	return copy(p, datagram.data), datagram.from.on(s.Local.Network()), nil
 }
 
 func (s *packets) WriteTo(f *sched.Fiber, p []byte, to net.Addr) (int, error) {
@@ -74,6 +75,7 @@ func (s *packets) WriteTo(f *sched.Fiber, p []byte, to net.Addr) (int, error) {
 		return 0, os.NewSyscallError("sendto", syscall.EMSGSIZE)
 	}
 	n := s.network
+	n.admit(f, Call{Socket: s.id, Op: poll.OpWriteTo})
 	destination, err := n.resolve(to.Network(), to.String())
 	if err != nil {
 		return 0, err
@@ -131,4 +133,5 @@ func (s dialed) Read(f *sched.Fiber, p []byte) (int, error) {
 
 func (s dialed) AwaitInput(*sched.Fiber, func(*sched.Worker)) bool { return false }
 func (s dialed) WriteSome(f *sched.Fiber, p []byte) (int, error)   { return s.WriteTo(f, p, s.Remote) }
+func (s dialed) TryWrite(f *sched.Fiber, p []byte) (int, error)    { return s.WriteSome(f, p) }
 func (s dialed) CloseWrite(*sched.Fiber) error                     { return errors.ErrUnsupported }

@@ -1,6 +1,9 @@
 package memnet
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // bufferSize is how many bytes may be on their way to a socket or unread in it.
 const bufferSize = 256 << 10
@@ -8,8 +11,8 @@ const bufferSize = 256 << 10
 // A parcel is the data of one write.
 type parcel struct {
 	data []byte
-	due  time.Time
-	from address // of a datagram
+	due  time.Time // zero until it has been decided
+	from address   // of a datagram
 }
 
 // transit holds what has been sent to one socket, in order of arrival.
@@ -20,7 +23,7 @@ type transit struct {
 
 func (t *transit) empty() bool { return len(t.parcels) == 0 }
 
-// nextDue returns when the first parcel arrives, or zero if there is none.
+// nextDue returns when the first parcel arrives, or zero if that is not known.
 func (t *transit) nextDue() time.Time {
 	if t.empty() {
 		return time.Time{}
@@ -32,12 +35,30 @@ func (t *transit) nextDue() time.Time {
 func (t *transit) arrived(limit int) (n int) {
 	now := time.Now()
 	for _, p := range t.parcels {
-		if n >= limit || p.due.After(now) {
+		if n >= limit || p.due.IsZero() || p.due.After(now) {
 			break
 		}
 		n += len(p.data)
 	}
 	return min(n, limit)
+}
+
+// decide gives the undecided parcels their time.
+func (t *transit) decide(due time.Time) {
+	for i := range t.parcels {
+		if t.parcels[i].due.IsZero() {
+			t.parcels[i].due = due
+		}
+	}
+}
+
+func (t *transit) dropUndecided() {
+	t.parcels = slices.DeleteFunc(t.parcels, func(p parcel) bool {
+		if p.due.IsZero() {
+			t.size -= len(p.data)
+		}
+		return p.due.IsZero()
+	})
 }
 
 // pop removes the first parcel.

@@ -30,8 +30,8 @@ var tcpOptions = []struct{ level, name, value int }{
 // An acceptor is a listening socket. Several workers may accept from it.
 type acceptor struct {
 	socket
-	path      string    // the file to remove on Close, if any
-	accepting []*poller // one for each Accept under way, oldest first
+	file      os.FileInfo // of a Unix socket, to remove on Close
+	accepting []*poller   // one for each Accept under way, oldest first
 }
 
 // TakeAcceptor takes over a listener of package net, which it closes.
@@ -44,7 +44,7 @@ func TakeAcceptor(l net.Listener) (Acceptor, error) {
 	if local, ok := l.(*net.UnixListener); ok {
 		local.SetUnlinkOnClose(false)
 		if name := l.Addr().String(); !strings.HasPrefix(name, "@") {
-			a.path = name
+			a.file, _ = os.Lstat(name) // if it is gone already, there is nothing to remove
 		}
 		return a, nil
 	}
@@ -57,11 +57,20 @@ func TakeAcceptor(l net.Listener) (Acceptor, error) {
 // Close implements [Acceptor].
 func (a *acceptor) Close() error {
 	return a.CloseWith(func() error {
-		if a.path != "" {
-			os.Remove(a.path)
+		if a.file != nil {
+			a.removeFile()
 		}
 		return a.release()
 	})
+}
+
+// removeFile spares the file of a later listener that has taken over the name.
+// That matters most when the garbage collector closes a, at a time of its own.
+func (a *acceptor) removeFile() {
+	name := a.Local.String()
+	if current, err := os.Lstat(name); err == nil && os.SameFile(current, a.file) {
+		os.Remove(name)
+	}
 }
 
 // Accept implements [Acceptor].
@@ -77,35 +86,45 @@ func (a *acceptor) Accept(f *sched.Fiber) (Stream, error) {
 		i := slices.Index(a.accepting, p)
 		a.accepting = slices.Delete(a.accepting, i, i+1)
 	}()
-	for !a.Closed() {
-		fd, peer, err := unix.Accept4(a.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
+	var (
+		accepted  Stream
+		waited    bool
+		holdUntil time.Time
+	)
+	ended := a.Retry(f, &a.Reading, OpAccept, func(last bool) (done bool, again time.Time) {
+		// Every worker that waits hears of a connection, and the same one would
+		// always be first. So all but the least busy hold back for a moment.
+		if waited && !last && a.leastBusy() != p {
+			if holdUntil.IsZero() {
+				holdUntil = time.Now().Add(patience)
+			}
+			if time.Now().Before(holdUntil) {
+				return false, holdUntil
+			}
+		}
+		if accepted, err = a.tryAccept(); accepted == nil && err == nil {
+			err = a.watchFrom(f)
+		}
+		waited, holdUntil = true, time.Time{}
+		return accepted != nil || err != nil, time.Time{}
+	})
+	return accepted, cmp.Or(ended, err)
+}
+
+// tryAccept returns neither a connection nor an error if the backlog is empty.
+func (a *acceptor) tryAccept() (Stream, error) {
+	for {
+		fd, peer, err := syscall.Accept4(a.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		switch err {
 		case nil:
 			return a.connection(fd, peer), nil
 		case unix.EINTR, unix.ECONNABORTED: // the latter was reset while in the backlog
 		case unix.EAGAIN:
-			if err := a.awaitTurn(f, p); err != nil {
-				return nil, err
-			}
+			return nil, nil
 		default:
 			return nil, os.NewSyscallError("accept4", err)
 		}
 	}
-	return nil, net.ErrClosed
-}
-
-// awaitTurn waits for a connection. Every worker that waits hears of it, and the
-// same one would always be first, so all but the least busy hold back a moment.
-func (a *acceptor) awaitTurn(f *sched.Fiber, p *poller) error {
-	if err := a.watchFrom(f); err != nil {
-		return err
-	}
-	a.Wait(f, &a.Reading, OpAccept, time.Time{})
-	until := time.Now().Add(patience)
-	for !a.Closed() && a.leastBusy() != p && time.Now().Before(until) {
-		a.Wait(f, &a.Reading, OpAccept, until)
-	}
-	return nil
 }
 
 // leastBusy prefers, among equals, the one that has waited longest.
@@ -113,10 +132,10 @@ func (a *acceptor) leastBusy() *poller {
 	return slices.MinFunc(a.accepting, func(p, q *poller) int { return cmp.Compare(p.load(), q.load()) })
 }
 
-func (a *acceptor) connection(fd int, peer unix.Sockaddr) *stream {
+func (a *acceptor) connection(fd int, peer syscall.Sockaddr) *stream {
 	network, local := a.Local.Network(), a.Local
 	if tcp, ok := local.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
-		if name, err := unix.Getsockname(fd); err == nil {
+		if name, err := syscall.Getsockname(fd); err == nil {
 			local = addrOf(network, name)
 		}
 	}

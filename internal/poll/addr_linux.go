@@ -3,23 +3,27 @@ package poll
 import (
 	"net"
 	"strconv"
-
-	"golang.org/x/sys/unix"
+	"sync"
+	"syscall"
+	"time"
 )
+
+// Addresses are those of package syscall, because package unix makes a system call
+// of its own for each IPv4 address that it decodes.
 
 // addrOf converts the kernel's form of an address on network to that of package
 // net. An IPv6 zone is given by number, since its name would take a look-up.
-func addrOf(network string, name unix.Sockaddr) net.Addr {
+func addrOf(network string, name syscall.Sockaddr) net.Addr {
 	var addr net.TCPAddr
 	switch name := name.(type) {
-	case *unix.SockaddrInet4:
+	case *syscall.SockaddrInet4:
 		addr = net.TCPAddr{IP: name.Addr[:], Port: name.Port}
-	case *unix.SockaddrInet6:
+	case *syscall.SockaddrInet6:
 		addr = net.TCPAddr{IP: name.Addr[:], Port: name.Port}
 		if name.ZoneId != 0 {
 			addr.Zone = strconv.FormatUint(uint64(name.ZoneId), 10)
 		}
-	case *unix.SockaddrUnix:
+	case *syscall.SockaddrUnix:
 		return &net.UnixAddr{Net: network, Name: name.Name}
 	default:
 		return nil // a datagram from a Unix socket that has no name
@@ -31,33 +35,45 @@ func addrOf(network string, name unix.Sockaddr) net.Addr {
 }
 
 // sockaddrOf converts the destination of a datagram for a socket of family.
-func sockaddrOf(family int, to net.Addr) (unix.Sockaddr, error) {
+func sockaddrOf(family int, to net.Addr) (syscall.Sockaddr, error) {
 	switch to := to.(type) {
 	case *net.UnixAddr:
-		if to != nil && family == unix.AF_UNIX {
-			return &unix.SockaddrUnix{Name: to.Name}, nil
+		if to != nil && family == syscall.AF_UNIX {
+			return &syscall.SockaddrUnix{Name: to.Name}, nil
 		}
 	case *net.UDPAddr:
-		if to != nil && family != unix.AF_UNIX {
+		if to != nil && family != syscall.AF_UNIX {
 			return inetSockaddr(family, to)
 		}
 	}
-	return nil, unix.EINVAL
+	return nil, syscall.EINVAL
 }
 
-func inetSockaddr(family int, to *net.UDPAddr) (unix.Sockaddr, error) {
+func inetSockaddr(family int, to *net.UDPAddr) (syscall.Sockaddr, error) {
 	ip := to.IP
 	if len(ip) == 0 {
 		ip = net.IPv4zero
 	}
 	switch {
-	case family == unix.AF_INET && ip.To4() != nil:
-		return &unix.SockaddrInet4{Addr: [4]byte(ip.To4()), Port: to.Port}, nil
-	case family == unix.AF_INET6 && ip.To16() != nil:
+	case family == syscall.AF_INET && ip.To4() != nil:
+		return &syscall.SockaddrInet4{Addr: [4]byte(ip.To4()), Port: to.Port}, nil
+	case family == syscall.AF_INET6 && ip.To16() != nil:
 		zone, err := zoneIndex(to.Zone)
-		return &unix.SockaddrInet6{Addr: [16]byte(ip.To16()), Port: to.Port, ZoneId: zone}, err
+		return &syscall.SockaddrInet6{Addr: [16]byte(ip.To16()), Port: to.Port, ZoneId: zone}, err
 	}
 	return nil, &net.AddrError{Err: "not of the socket's address family", Addr: ip.String()}
+}
+
+// zoneLifetime is how long the index of a named zone is believed, as in package net.
+const zoneLifetime = time.Minute
+
+// knownZones maps the name of a network interface to its knownZone, since a
+// look-up takes several system calls.
+var knownZones sync.Map
+
+type knownZone struct {
+	index   uint32
+	expires time.Time
 }
 
 func zoneIndex(zone string) (uint32, error) {
@@ -67,9 +83,13 @@ func zoneIndex(zone string) (uint32, error) {
 	if index, err := strconv.ParseUint(zone, 10, 32); err == nil {
 		return uint32(index), nil
 	}
+	if known, ok := knownZones.Load(zone); ok && time.Now().Before(known.(knownZone).expires) {
+		return known.(knownZone).index, nil
+	}
 	device, err := net.InterfaceByName(zone)
 	if err != nil {
 		return 0, err
 	}
+	knownZones.Store(zone, knownZone{uint32(device.Index), time.Now().Add(zoneLifetime)})
 	return uint32(device.Index), nil
 }

@@ -1,6 +1,7 @@
 package poll
 
 import (
+	"context"
 	"net"
 	"os"
 	"sync"
@@ -10,7 +11,8 @@ import (
 )
 
 // An Endpoint is the part of a socket that fibers wait on. It works like a
-// [sync.Cond]: with Mu held, an operation loops over Check, an attempt and Wait.
+// [sync.Cond]: an operation holds Mu and calls Retry, and whoever changes the
+// socket wakes the [Side] concerned.
 type Endpoint struct {
 	Mu            *sync.Mutex
 	Local, Remote net.Addr // never change
@@ -30,7 +32,7 @@ type Side struct {
 // The branches of a wait that has a timer.
 const (
 	signalled = iota
-	timedOut
+	timeIsUp
 )
 
 // Wake has everybody who waits on s look again. See [sched.Waiter.Wake] for
@@ -45,45 +47,111 @@ func (s *Side) Wake(from *sched.Worker) {
 	}
 }
 
-// Check returns the error that ends any operation on s, or nil. Mu is held.
+// expired reports whether the deadline of s has passed.
+func (s *Side) expired() bool { return !s.deadline.IsZero() && time.Until(s.deadline) <= 0 }
+
+// Check returns the error that fails a call on s before it begins, or nil. Mu is
+// held.
 func (e *Endpoint) Check(s *Side) error {
 	switch {
 	case e.closed:
 		return net.ErrClosed
-	case !s.deadline.IsZero() && time.Until(s.deadline) <= 0:
+	case s.expired():
 		return os.ErrDeadlineExceeded
 	}
 	return nil
 }
 
-// Wait parks f until s is woken, or until its deadline or a time that is not
-// zero has come. It releases Mu meanwhile, and holds it again as it returns or
-// unwinds.
-func (e *Endpoint) Wait(f *sched.Fiber, s *Side, op string, until time.Time) {
+// CheckRead implements [Socket].
+func (e *Endpoint) CheckRead() error { return e.lockAndCheck(&e.Reading) }
+
+// CheckWrite implements [Transport].
+func (e *Endpoint) CheckWrite() error { return e.lockAndCheck(&e.Writing) }
+
+func (e *Endpoint) lockAndCheck(s *Side) error {
+	e.Mu.Lock()
+	defer e.Mu.Unlock()
+	return e.Check(s)
+}
+
+// An Attempt tries an operation without waiting, and reports whether that has
+// ended it. If not, it may name a time at which to try again unwoken. Last says
+// that time is up, so the attempt must not rely on a wake-up that is on its way.
+type Attempt func(last bool) (done bool, again time.Time)
+
+// Retry makes attempts until one is done, and waits on s in between. It gives an
+// error if e is closed or the deadline passes first. Mu is held.
+//
+// A busy worker can notice input late. So the reading side makes a last attempt
+// after its deadline or a timeout, and input that came in time wins.
+func (e *Endpoint) Retry(f *sched.Fiber, s *Side, op string, attempt Attempt) error {
+	for timedOut := false; !e.closed; {
+		expired := s.expired()
+		if expired && s == &e.Writing {
+			return os.ErrDeadlineExceeded
+		}
+		done, again := attempt(expired || timedOut)
+		if done {
+			return nil
+		}
+		if timedOut {
+			f.UnwindIfCanceled()
+		}
+		if expired {
+			return os.ErrDeadlineExceeded
+		}
+		if timedOut = !e.park(f, s, op, again); timedOut {
+			if s == &e.Writing || !f.TimedOut() {
+				f.Unwind()
+			}
+			f.PostponeCancel()
+		}
+	}
+	return net.ErrClosed
+}
+
+// park suspends f, or the calling goroutine if f is nil, until s is woken or its
+// deadline or a time that is not zero has come. It releases Mu meanwhile, and
+// reports false if a cancel ended the wait.
+func (e *Endpoint) park(f *sched.Fiber, s *Side, op string, until time.Time) (woken bool) {
 	if until.IsZero() || !s.deadline.IsZero() && s.deadline.Before(until) {
 		until = s.deadline
 	}
 	timed := !until.IsZero()
-	waiter := f.Waiter()
+	waiter := waiterOf(f)
 	node := sched.NewNode[struct{}](waiter)
 	if timed {
 		waiter.Begin()
 		s.line.PushBranch(&node.Link, signalled)
-		waiter.WakeAt(until, timedOut)
+		waiter.WakeAt(until, timeIsUp)
 	} else {
 		s.line.Push(&node.Link)
 	}
 	e.Mu.Unlock()
-	woken := f.Park(op)
+	if f != nil {
+		woken = f.Park(op)
+	} else {
+		woken = waiter.Block()
+	}
 	e.Mu.Lock()
 	if timed {
 		waiter.StopTimer()
 	}
 	s.line.Remove(&node.Link)
 	node.Finish()
-	if !woken {
-		f.Unwind()
+	if f == nil {
+		waiter.Release()
 	}
+	return woken
+}
+
+func waiterOf(f *sched.Fiber) *sched.Waiter {
+	if f != nil {
+		return f.Waiter()
+	}
+	waiter := sched.GoroutineWaiter(context.Background())
+	waiter.Prepare()
+	return waiter
 }
 
 // Closed reports whether e has been closed. Mu is held.

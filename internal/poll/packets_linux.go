@@ -33,9 +33,9 @@ func TakePackets(c net.PacketConn) (Packets, error) {
 
 // ReadFrom implements [Packets].
 func (s *packets) ReadFrom(f *sched.Fiber, p []byte) (n int, from net.Addr, err error) {
-	var peer unix.Sockaddr
-	err = s.retry(f, &s.Reading, OpReadFrom, "recvfrom", func() (err error) {
-		n, peer, err = unix.Recvfrom(s.fd, p, 0)
+	var peer syscall.Sockaddr
+	err = s.call(f, &s.Reading, OpReadFrom, "recvfrom", func(bool) (err error) {
+		n, peer, err = syscall.Recvfrom(s.fd, p, 0)
 		return err
 	})
 	if err != nil {
@@ -50,7 +50,7 @@ func (s *packets) WriteTo(f *sched.Fiber, p []byte, to net.Addr) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	err = s.retry(f, &s.Writing, OpWriteTo, "sendto", func() error { return unix.Sendto(s.fd, p, 0, peer) })
+	err = s.call(f, &s.Writing, OpWriteTo, "sendto", func(bool) error { return syscall.Sendto(s.fd, p, 0, peer) })
 	if err != nil {
 		return 0, err
 	}

@@ -21,7 +21,7 @@ const (
 	// the processor's cache again by their turn.
 	eventTime = 10 * time.Microsecond
 
-	interest = unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLPRI | unix.EPOLLET
+	inputEvents = unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLPRI | unix.EPOLLET
 )
 
 // A poller is the epoll descriptor of one worker. An idle worker has Go's own
@@ -149,7 +149,7 @@ func (p *poller) Close() {
 // add has the worker, which is the caller, watch s. If s is ready already, that
 // counts as an edge.
 func (p *poller) add(s *socket) error {
-	event := unix.EpollEvent{Events: interest, Fd: int32(s.fd)}
+	event := s.interest()
 	if err := unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, s.fd, &event); err != nil {
 		return os.NewSyscallError("epoll_ctl", err)
 	}
@@ -159,11 +159,21 @@ func (p *poller) add(s *socket) error {
 	return nil
 }
 
+// update passes on a change in the interest of s, from any goroutine.
+func (p *poller) update(s *socket) {
+	event := s.interest()
+	p.control(unix.EPOLL_CTL_MOD, s, &event)
+}
+
 // remove undoes add, from any goroutine.
 func (p *poller) remove(s *socket) {
 	p.forget(s)
+	p.control(unix.EPOLL_CTL_DEL, s, nil)
+}
+
+func (p *poller) control(op int, s *socket, event *unix.EpollEvent) {
 	_ = p.raw.Control(func(epoll uintptr) { // a closed poller watches nothing
-		_ = unix.EpollCtl(int(epoll), unix.EPOLL_CTL_DEL, s.fd, nil) // cannot fail after add
+		_ = unix.EpollCtl(int(epoll), op, s.fd, event) // cannot fail after add
 	})
 }
 

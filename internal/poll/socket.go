@@ -6,10 +6,14 @@
 // method may be called from anywhere. Errors are bare, for package brewnet to
 // wrap in a [net.OpError].
 //
+// The simulator's sockets also take a nil fiber, and then block the calling
+// goroutine.
+//
 // A socket's lock comes before a poller's, and before a worker's mailbox.
 package poll
 
 import (
+	"errors"
 	"net"
 	"time"
 
@@ -25,15 +29,23 @@ const (
 	OpWriteTo  = "PacketConn.WriteTo"
 )
 
+// ErrWouldBlock is how a call that never waits says that it could not finish.
+var ErrWouldBlock = errors.New("the socket is not ready")
+
 // A Socket is what a [Stream] and [Packets] share.
 type Socket interface {
+	// CheckRead returns an error if the socket is closed or its read deadline has
+	// passed. A read itself gives up only after it has looked for input, so call
+	// this first, before anything that may yield.
+	CheckRead() error
 	Close() error
 	LocalAddr() net.Addr
 	SetReadDeadline(t time.Time) error
 	SetWriteDeadline(t time.Time) error
 }
 
-// A Stream is a connected socket.
+// A Stream is a connected socket. One fiber at a time may call its WriteSome,
+// TryWrite or CloseWrite.
 type Stream interface {
 	Socket
 	RemoteAddr() net.Addr
@@ -41,12 +53,24 @@ type Stream interface {
 	// AwaitInput waits, as well as this kind of socket can, until a Read would
 	// not. If it reports true it has not waited, but will call later when the time
 	// comes: once, from anywhere, with the socket's lock held. See
-	// [sched.Waiter.Wake] for from.
+	// [sched.Waiter.Wake] for from. If later is nil, f itself waits.
 	AwaitInput(f *sched.Fiber, later func(from *sched.Worker)) (postponed bool)
 	// WriteSome writes as much of p as there is room for, and waits only if
-	// there is none. One fiber at a time may call it or CloseWrite.
+	// there is none.
 	WriteSome(f *sched.Fiber, p []byte) (int, error)
+	// TryWrite is WriteSome that gives [ErrWouldBlock] rather than wait. TLS may
+	// have encrypted the start of p by then, so the next write must begin with p.
+	TryWrite(f *sched.Fiber, p []byte) (int, error)
 	CloseWrite(f *sched.Fiber) error
+}
+
+// A Transport is a [Stream] that can carry TLS on a fiber.
+type Transport interface {
+	Stream
+	// CheckWrite is CheckRead for the write deadline.
+	CheckWrite() error
+	// CloseAfter is Close that first sends as much of last as there is room for.
+	CloseAfter(last []byte) error
 }
 
 // Packets is a socket for datagrams.

@@ -28,12 +28,22 @@ type socket struct {
 	pollers   []*poller  // that watch it
 	onePoller [1]*poller // room for the usual number
 
-	// drained is set while a read would certainly find nothing.
-	drained bool
+	input inputState
+	// wasFull is set once a write has had to wait.
+	wasFull bool
 	// shortReadDrains says that a read which does not fill its buffer has taken
 	// all there is. That holds for TCP until the peer closes or sends urgent data.
 	shortReadDrains bool
 }
+
+// An inputState is what a socket knows of its input without asking the kernel.
+type inputState uint8
+
+const (
+	inputUnknown   inputState = iota
+	inputDrained              // there was none, and an edge will announce more
+	inputAnnounced            // an edge has come since the latest read
+)
 
 func (s *socket) init(fd int, local, remote net.Addr) {
 	s.Endpoint = Endpoint{Mu: &s.mu, Local: local, Remote: remote}
@@ -81,11 +91,31 @@ func (s *socket) notify(events uint32, worker *sched.Worker) {
 		s.shortReadDrains = false
 	}
 	if events&(unix.EPOLLIN|boundary) != 0 {
-		s.drained = false
+		s.input = inputAnnounced
 		s.Reading.Wake(worker)
 	}
 	if events&(unix.EPOLLOUT|broken) != 0 {
 		s.Writing.Wake(worker)
+	}
+}
+
+// interest returns what the pollers should report. Room is left out until a write
+// has needed it, since a datagram socket announces it after every send.
+func (s *socket) interest() unix.EpollEvent {
+	event := unix.EpollEvent{Events: inputEvents, Fd: int32(s.fd)}
+	if s.wasFull {
+		event.Events |= unix.EPOLLOUT
+	}
+	return event
+}
+
+// watchForRoom has the pollers report room from now on.
+func (s *socket) watchForRoom() {
+	if !s.wasFull {
+		s.wasFull = true
+		for _, p := range s.pollers {
+			p.update(s)
+		}
 	}
 }
 
@@ -118,23 +148,27 @@ func (s *socket) addPoller(f *sched.Fiber) error {
 	return nil
 }
 
-// retry calls attempt, the system call called name, until it would not block.
-func (s *socket) retry(f *sched.Fiber, side *Side, op, name string, attempt func() error) error {
+// call makes the system call called name until it would not block. See [Attempt]
+// for last.
+func (s *socket) call(f *sched.Fiber, side *Side, op, name string, try func(last bool) error) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for {
-		if err := s.Check(side); err != nil {
-			return err
+	ended := s.Retry(f, side, op, func(last bool) (done bool, _ time.Time) {
+		for err = try(last); err == unix.EINTR; { //nolint:errorlint // a bare errno
+			err = try(last)
 		}
-		switch err := attempt(); err {
-		case unix.EINTR: //nolint:errorlint // a bare errno
-		case unix.EAGAIN:
-			if err := s.watchFrom(f); err != nil {
-				return err
-			}
-			s.Wait(f, side, op, time.Time{})
-		default:
-			return os.NewSyscallError(name, err)
+		if err != unix.EAGAIN { //nolint:errorlint // likewise
+			err = os.NewSyscallError(name, err)
+			return true, time.Time{}
 		}
+		if side == &s.Writing {
+			s.watchForRoom()
+		}
+		err = s.watchFrom(f)
+		return err != nil, time.Time{}
+	})
+	if ended != nil {
+		return ended
 	}
+	return err
 }

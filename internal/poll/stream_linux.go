@@ -38,15 +38,18 @@ func (s *stream) classify() {
 // Read implements [Stream]. After a short read it waits for the next edge, which
 // saves a server the system call that would only find nothing.
 func (s *stream) Read(f *sched.Fiber, p []byte) (n int, err error) {
-	err = s.retry(f, &s.Reading, OpRead, "read", func() (err error) {
+	err = s.call(f, &s.Reading, OpRead, "read", func(last bool) (err error) {
 		switch {
 		case len(p) == 0:
 			return nil
-		case s.drained:
+		case s.input == inputDrained && !last:
 			return unix.EAGAIN
 		}
 		n, err = receive(s.fd, p)
-		s.drained = s.shortReadDrains && 0 < n && n < len(p)
+		s.input = inputUnknown
+		if err == unix.EAGAIN || s.shortReadDrains && 0 < n && n < len(p) { //nolint:errorlint // a bare errno
+			s.input = inputDrained
+		}
 		return err
 	})
 	switch {
@@ -58,11 +61,19 @@ func (s *stream) Read(f *sched.Fiber, p []byte) (n int, err error) {
 	return n, nil
 }
 
-// AwaitInput implements [Stream]. It never parks.
+// AwaitInput implements [Stream].
 func (s *stream) AwaitInput(f *sched.Fiber, later func(*sched.Worker)) (postponed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.Check(&s.Reading) != nil || !s.drained && readable(s.fd) || s.watchFrom(f) != nil {
+	ready := func(last bool) (bool, time.Time) { return s.hasInput(last) || s.watchFrom(f) != nil, time.Time{} }
+	if later == nil {
+		_ = s.Retry(f, &s.Reading, OpRead, ready) // the Read that follows meets the same error
+		return false
+	}
+	if s.Check(&s.Reading) != nil {
+		return false
+	}
+	if now, _ := ready(false); now {
 		return false
 	}
 	s.Reading.later = later
@@ -76,13 +87,52 @@ func (s *stream) AwaitInput(f *sched.Fiber, later func(*sched.Worker)) (postpone
 	return true
 }
 
+// hasInput reports whether a read would probably not wait. It asks the kernel if
+// it does not know, or for a last attempt.
+func (s *stream) hasInput(last bool) bool {
+	if s.input == inputUnknown || s.input == inputDrained && last {
+		s.input = inputDrained
+		if readable(s.fd) {
+			s.input = inputAnnounced
+		}
+	}
+	return s.input == inputAnnounced
+}
+
 // WriteSome implements [Stream].
 func (s *stream) WriteSome(f *sched.Fiber, p []byte) (n int, err error) {
-	err = s.retry(f, &s.Writing, OpWrite, "write", func() (err error) {
+	err = s.call(f, &s.Writing, OpWrite, "write", func(bool) (err error) {
 		n, err = send(s.fd, p)
 		return err
 	})
 	return max(n, 0), err
+}
+
+// TryWrite implements [Stream].
+func (s *stream) TryWrite(_ *sched.Fiber, p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.Check(&s.Writing); err != nil {
+		return 0, err
+	}
+	switch n, err := send(s.fd, p); err {
+	case nil:
+		return n, nil
+	case unix.EAGAIN, unix.EINTR: //nolint:errorlint // a bare errno
+		return 0, ErrWouldBlock
+	default:
+		return 0, os.NewSyscallError("write", err)
+	}
+}
+
+// CloseAfter implements [Transport].
+func (s *stream) CloseAfter(last []byte) error {
+	return s.CloseWith(func() error {
+		if len(last) > 0 {
+			_, _ = send(s.fd, last) // the peer may have left
+		}
+		return s.release()
+	})
 }
 
 // CloseWrite implements [Stream].

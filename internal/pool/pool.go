@@ -19,24 +19,28 @@ type batch[T any] struct {
 	items [batchSize]*T
 }
 
-// A Set has a [Pool] for each type. The zero value is ready for use.
+// A Set has a [Pool], or any other single value, for each type. The zero value is
+// ready for use.
 type Set struct {
-	pools []any // of *Pool[T]
+	values []any // pointers, each of a different type
 }
 
 // Of returns the pool of T in a set.
-func Of[T any](set *Set) *Pool[T] {
-	for i, pool := range set.pools {
-		if p, ok := pool.(*Pool[T]); ok {
+func Of[T any](set *Set) *Pool[T] { return Single[Pool[T]](set) }
+
+// Single returns the one T of a set, which is zero at first.
+func Single[T any](set *Set) *T {
+	for i, value := range set.values {
+		if v, ok := value.(*T); ok {
 			if i > 0 { // let the busy ones rise to the front
-				set.pools[i-1], set.pools[i] = pool, set.pools[i-1]
+				set.values[i-1], set.values[i] = value, set.values[i-1]
 			}
-			return p
+			return v
 		}
 	}
-	p := new(Pool[T])
-	set.pools = append(set.pools, p)
-	return p
+	v := new(T)
+	set.values = append(set.values, v)
+	return v
 }
 
 // Get returns a value that was put, or else a new one.

@@ -14,6 +14,8 @@ const (
 	Start Kind = iota // it waits for Join, or for the scope's exit
 	Brew              // it waits for the scope's exit
 	Go                // it cancels the scope
+
+	background // as Start; see [Fiber.SpawnBackground]
 )
 
 // Options say how to start a child.
@@ -39,6 +41,16 @@ func (r *roster) add(f *Fiber) {
 		r.newest.newer = f
 	}
 	r.newest = f
+}
+
+// moveToOldest moves f, which is the newest, to the other end.
+func (r *roster) moveToOldest(f *Fiber) {
+	if r.oldest != f {
+		r.remove(f)
+		f.newer = r.oldest
+		r.oldest.older = f
+		r.oldest = f
+	}
 }
 
 func (r *roster) remove(f *Fiber) {
@@ -67,6 +79,14 @@ func (r *roster) appendTo(fibers []*Fiber) []*Fiber {
 // The caller has called Enter.
 func (f *Fiber) Spawn(body Body, opts Options) {
 	f.carrier.scope.spawn(body, f.Bindings, opts)
+}
+
+// SpawnBackground starts a fiber for work that belongs to a socket and not to a
+// scope. It is a daemon of the worker's root, which is cancelled only after all the
+// other children and cleanups of that root. The caller has called Enter.
+func (f *Fiber) SpawnBackground(name string, body Body) {
+	s := &f.worker.root.carrier.body
+	s.children.moveToOldest(s.spawn(body, nil, Options{Name: name, Kind: background, Daemon: true}))
 }
 
 func (s *Scope) spawn(body Body, bindings *Binding, opts Options) *Fiber {

@@ -108,7 +108,7 @@ func (s *Scope) exit(err error) {
 	for handled := s.leavingFor; ; f.worker.ReadMail() {
 		child, last := s.children.newest, len(s.entries)-1
 		switch {
-		case child != nil && (last < 0 || child.seq > s.entries[last].seq):
+		case child != nil && (last < 0 || child.seq > s.entries[last].seq && child.kind != background):
 			handled = s.join(child, handled)
 		case last < 0 && c.scope != s:
 			s.closeStrays()

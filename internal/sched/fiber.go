@@ -182,12 +182,23 @@ func (f *Fiber) Checkpoint(op string) {
 	}
 	w := f.worker
 	if w.budget <= 0 {
-		f.exceedBudget(op)
+		f.exceedBudget(op, false)
 	}
 	w.budget--
 }
 
-func (f *Fiber) exceedBudget(op string) {
+// CheckpointForInput is Checkpoint for a call that reads. A timeout that expires
+// during its yield stays pending, so that input which came in time is still read.
+func (f *Fiber) CheckpointForInput(op string) {
+	f.enterToPark(op)
+	w := f.worker
+	if w.budget <= 0 {
+		f.exceedBudget(op, true)
+	}
+	w.budget--
+}
+
+func (f *Fiber) exceedBudget(op string, forInput bool) {
 	w := f.worker
 	if f.cancelDelay > 0 && w.budget > -readyBudget {
 		// The turn began with no budget, so that the iterator sees its cancel even at
@@ -196,7 +207,10 @@ func (f *Fiber) exceedBudget(op string) {
 		return
 	}
 	w.turnsLeft = 0
-	f.yield(op)
+	f.passTurn(op)
+	if !forInput || !f.TimedOut() {
+		f.UnwindIfCanceled()
+	}
 }
 
 // EnterToPark begins op, a call on f that may park but must never unwind.

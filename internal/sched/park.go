@@ -60,10 +60,12 @@ func (c *carrier) resume() {
 // Yield lets every fiber that is ready have a turn.
 func (f *Fiber) Yield() {
 	f.enterToPark("Yield")
-	f.yield("Yield")
+	f.passTurn("Yield")
+	f.UnwindIfCanceled()
 }
 
-func (f *Fiber) yield(name string) {
+// passTurn is a yield that leaves pending a cancel which comes meanwhile.
+func (f *Fiber) passTurn(name string) {
 	c, w := f.carrier, f.worker
 	f.UnwindIfCanceled()
 	c.wait = name
@@ -71,7 +73,6 @@ func (f *Fiber) yield(name string) {
 	if next := w.next(); next != f {
 		c.stack.Switch(w.stackFor(next))
 	}
-	f.UnwindIfCanceled()
 }
 
 // Sleep parks f for d.

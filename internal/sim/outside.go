@@ -107,6 +107,7 @@ func (s *simulation) gather() {
 	if len(letters) > 0 {
 		s.sortOut(letters)
 	}
+	s.network.lineUpCalls()
 	s.enableThoseWithMail()
 }
 

@@ -122,7 +122,7 @@ type simulation struct {
 	wakes     *actor         // stands in line for queued, if that is not empty
 	queued    []sched.Letter // from plain goroutines, in order
 	behind    []sched.Letter // kept back until queued is empty
-	network   *memnet.Network
+	network   *network       // nil until it is used
 
 	epoch     time.Time
 	now       time.Duration
@@ -190,6 +190,7 @@ func (s *simulation) conduct() {
 		synctest.Wait()
 		if end := s.ending.Load(); end != nil {
 			s.conclude(end)
+			s.network.drain()
 			return
 		}
 		s.headcount.take()
@@ -286,27 +287,6 @@ func (s *simulation) takeDown() {
 	for _, w := range s.workers {
 		s.enable(w)
 	}
-}
-
-// Network returns the run's in-memory network.
-func (s *simulation) Network() *memnet.Network {
-	if s.network == nil {
-		s.network = memnet.New(s.decideForNetwork, s.plan.Faults)
-	}
-	return s.network
-}
-
-func (s *simulation) decideForNetwork(f *sched.Fiber, d memnet.Decision) int {
-	w := s.enter(controlOf(f))
-	kind := Network
-	if d.Fault {
-		kind = Fault
-	}
-	choice := s.decide(kind, d.N, nil)
-	if choice != 0 && s.tracing() {
-		s.tracer.depart(f, "%s, in %s", d.Describe(choice), w.doing.String())
-	}
-	return choice
 }
 
 // tracing reports whether to add to the trace, which ends at the failure.

@@ -185,10 +185,7 @@ func (s *simulation) enter(core *sched.Control) *worker {
 // pause is a point at which w lets the schedule decide what goes next. It
 // returns when that is w.
 func (s *simulation) pause(w *worker) {
-	s.steps++
-	if s.steps > s.plan.MaxSteps && s.halt == nil {
-		s.halt = ErrStepLimit
-	}
+	s.countStep()
 	if len(s.late) > 0 && s.steps-s.delayedAt > maxHoldback {
 		s.admitLate()
 	}
@@ -210,6 +207,13 @@ func (s *simulation) pause(w *worker) {
 	s.holder.Store(nil)
 	next.hand()
 	s.await(w)
+}
+
+func (s *simulation) countStep() {
+	s.steps++
+	if s.steps > s.plan.MaxSteps && s.halt == nil {
+		s.halt = ErrStepLimit
+	}
 }
 
 func (s *simulation) countStacks(w *worker) {

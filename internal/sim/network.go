@@ -1,0 +1,132 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brew/brew/internal/memnet"
+	"github.com/brew/brew/internal/sched"
+)
+
+// drainTime is longer than the network can hold anything up.
+const drainTime = 5 * time.Minute
+
+// A network is the [memnet.Schedule] of a simulation.
+//
+// A plain goroutine has no baton, so it may not make a decision when it likes. Its
+// calls wait until everything is blocked. The conductor then puts them in line, in
+// an order that depends only on their sockets, and they go one at a time.
+type network struct {
+	sockets *memnet.Network
+	sim     *simulation
+
+	mu    sync.Mutex
+	calls []*plainCall // that have not gone yet
+	used  bool         // by a plain goroutine
+	over  bool         // the run has ended
+}
+
+// A plainCall is the part of a plain goroutine's call that makes decisions.
+type plainCall struct {
+	memnet.Call
+	do     func()
+	inLine bool
+}
+
+// Network returns the run's in-memory network.
+func (s *simulation) Network() *memnet.Network {
+	if s.network == nil {
+		s.network = &network{sim: s}
+		s.network.sockets = memnet.New(s.network, s.plan.Faults)
+	}
+	return s.network.sockets
+}
+
+// Decide implements [memnet.Schedule].
+func (n *network) Decide(f *sched.Fiber, d memnet.Decision) int {
+	s := n.sim
+	var w *worker
+	if f != nil {
+		w = s.enter(controlOf(f))
+	} else if s.ending.Load() != nil {
+		return 0
+	}
+	kind := Network
+	if d.Fault {
+		kind = Fault
+	}
+	choice := s.decide(kind, d.N, nil)
+	if choice != 0 && s.tracing() {
+		where := "a plain goroutine"
+		if w != nil {
+			where = w.doing.String()
+		}
+		s.tracer.depart(f, "%s, in %s", d.Describe(choice), where)
+	}
+	return choice
+}
+
+// Later implements [memnet.Schedule].
+func (n *network) Later(call memnet.Call, do func()) {
+	n.mu.Lock()
+	over := n.over
+	if !over {
+		n.used = true
+		n.calls = append(n.calls, &plainCall{Call: call, do: do})
+	}
+	n.mu.Unlock()
+	if over {
+		do()
+	} else {
+		n.sim.outside.ring()
+	}
+}
+
+// lineUpCalls is called by the conductor, while everything else is blocked. The
+// calls go behind the workers, which a stream of them would otherwise starve.
+func (n *network) lineUpCalls() {
+	if n == nil || n.sim.dying && n.sim.steps > lastRites {
+		return
+	}
+	s := n.sim
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	slices.SortStableFunc(n.calls, func(a, b *plainCall) int {
+		return cmp.Or(cmp.Compare(a.Socket, b.Socket), cmp.Compare(a.Op, b.Op))
+	})
+	for _, c := range n.calls {
+		if !c.inLine {
+			c.inLine = true
+			s.countStep()
+			words := words{noun: c.Op + " of a plain goroutine"}
+			s.line = append(s.line, &actor{id: s.newID(), job: func() { n.run(c) }, words: words})
+		}
+	}
+}
+
+func (n *network) run(c *plainCall) {
+	n.mu.Lock()
+	n.calls = slices.DeleteFunc(n.calls, func(other *plainCall) bool { return other == c })
+	n.mu.Unlock()
+	c.do()
+}
+
+// drain is called once the run has ended. It lets plain goroutines read what is
+// still on its way, so that only those which would wait for ever count as leaked.
+func (n *network) drain() {
+	if n == nil {
+		return
+	}
+	n.mu.Lock()
+	n.over = true
+	calls, used := n.calls, n.used
+	n.mu.Unlock()
+	for _, c := range calls {
+		c.do()
+	}
+	if used {
+		time.Sleep(drainTime)
+	}
+}
