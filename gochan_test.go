@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 	"weak"
 
@@ -217,6 +218,7 @@ func TestSendToPanicsOnTheFiberIfTheChannelCloses(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		ch := make(chan int)
 		sender := testkit.Waiting(f, func(f *brew.Fiber) any { return testkit.Recovered(func() { brew.SendTo(f, ch, 1) }) })
+		synctest.Wait() // or else the race detector would report the close
 		close(ch)
 		raised, _ := sender.Join(f)
 		testkit.Equal(t, fmt.Sprint(raised), "send on closed channel")

@@ -314,6 +314,20 @@ func TestIteratorThatOutlivesItsScopeIsAMisuse(t *testing.T) {
 	})
 }
 
+func TestCleanupThatStopsAnIteratorFromItsOwnScopeIsAMisuse(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		p := newPager(f, 9, nil)
+		testkit.Is(t, f.Contained(func() error {
+			next, stop := iter.Pull(p.all)
+			next()
+			f.Defer(stop) // it joins the iterator's scope
+			return nil
+		}), brew.ErrMisuse)
+		testkit.Is(t, p.err, brew.ErrMisuse)
+		testkit.Equal(t, p.cleaned, true)
+	})
+}
+
 func TestFailureOfOnePulledIteratorWhileAnotherParksIsNotLost(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		first, second := newPager(f, 2, ErrA), newPager(f, 9, nil)

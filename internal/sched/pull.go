@@ -16,7 +16,7 @@ import (
 )
 
 var errOutlived = fault.Misuse("a scope ended while an iterator under iter.Pull had a scope open inside it; " +
-	"call next for the first time in the scope that calls stop")
+	"call next for the first time in the scope that calls stop, and defer stop before that")
 
 func misdirected(u *unwinding) error {
 	return fault.Join([]error{u.Cause, fault.Misuse("the scope of one iterator under iter.Pull was cancelled " +

@@ -215,24 +215,26 @@ func (s *Scope) releaseExtra() {
 //
 //go:noinline
 func (s *Scope) run(fn func() error) error {
-	exited := false
+	// The phase to which this call has brought s. If s is further, closeStrays has
+	// taken it over.
+	reached := running
 	defer func() {
-		if !exited {
+		if reached != closed && reached == s.phase {
 			s.abandon()
 		}
 	}()
 	err := s.call(fn)
-	if s.phase == closed {
-		exited = true
+	if s.phase != running {
 		return errOutlived
 	}
 	if s.uneventful() && s.reason == nil && s.kind != kindCleanup {
-		exited = true
+		reached = closed
 		s.close()
 		return err
 	}
+	reached = exiting
 	s.exit(err)
-	exited = true
+	reached = closed
 	return s.conclude()
 }
 
@@ -250,7 +252,7 @@ func (s *Scope) callBody() error {
 }
 
 func (s *Scope) catch() {
-	if s.phase == closed {
+	if s.phase != running {
 		return // see closeStrays
 	}
 	if v := recover(); v != nil {
