@@ -3,9 +3,7 @@ package brew
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/brew/brew/internal/phrase"
 )
@@ -58,7 +56,7 @@ func writeBranch(text *strings.Builder, info *FiberInfo, lead, indent string) {
 }
 
 func (info *FiberInfo) title() string {
-	title := oneLine(info.Name)
+	title := phrase.Line(info.Name)
 	if info.Count > 1 {
 		title = phrase.Number(info.Count) + " × " + title
 	}
@@ -74,7 +72,7 @@ func (info *FiberInfo) line() string {
 		line += " in " + info.Wait
 	}
 	if info.HeldBy != "" {
-		line += " (held by " + oneLine(info.HeldBy) + ")"
+		line += " (held by " + phrase.Line(info.HeldBy) + ")"
 	}
 	if info.File != "" {
 		line += " at " + phrase.Position(info.File, info.Line)
@@ -88,19 +86,6 @@ func (info *FiberInfo) line() string {
 	tag(info.Deeper, "at any depth")
 	tag(info.Daemon, "daemon")
 	tag(info.Cleaning, "cleaning up")
-	tag(info.Canceled, "canceled: "+oneLine(info.Cause))
+	tag(info.Canceled, "canceled: "+phrase.Line(info.Cause))
 	return line
-}
-
-// oneLine keeps a user's text short, and from passing for more lines of the dump
-// or for commands to a terminal.
-func oneLine(text string) string {
-	const limit = 200
-	if utf8.RuneCountInString(text) > limit {
-		text = fmt.Sprintf("%.*s…", limit, text)
-	}
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
 }

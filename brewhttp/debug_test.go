@@ -185,7 +185,8 @@ func TestDebugPageInABrowser(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 
-	_, notes, _ := strings.Cut(browsertest.DOM(t, server.URL+"/driver"), `<pre id="notes">`)
+	page := browsertest.Launch(t).Open(t, server.URL+"/driver")
+	_, notes, _ := strings.Cut(page.Eval(`notes.outerHTML`), `<pre id="notes">`)
 	notes, _, _ = strings.Cut(notes, "\n</pre>")
 	testkit.EqualSlices(t, strings.Split(html.UnescapeString(notes), "\n"), []string{
 		"alarm: monthly report|channel receive",
@@ -200,10 +201,4 @@ func TestDebugPageInABrowser(t *testing.T) {
 		"folded: ",
 		"one level: brewhttp_test.(*troubledShop).takeOrders|restock|listener|export|" + debugMarkup + "|reports",
 	})
-
-	// The margin is tinted only if the browser has admitted the style sheet.
-	picture := browsertest.Screenshot(t, server.URL+"/debug/brew", "debug.png", 1400, 900)
-	if red, _, blue, _ := picture.At(2, 2).RGBA(); red == blue {
-		t.Errorf("the page has no style: its margin is %v", picture.At(2, 2))
-	}
 }

@@ -46,13 +46,14 @@ func TestReportTellsTheStory(t *testing.T) {
 	}
 	matches(t, found.Trace, `^too late
 
+main failed at 11 ms.
 1 departure from production order:
-  1. the 9 ms sleep at failure_test.go:\d+ woke 2 ms late
+  1. main's 9 ms sleep at failure_test.go:\d+ woke 2 ms late
 
 Last steps:
   0 s    main  starts
   0 s    main  waits in Sleep at failure_test.go:\d+
-  9 ms   main  \* the 9 ms sleep .*
+  9 ms   main  \* main's 9 ms sleep .*
   11 ms  main  resumes
   11 ms  main  fails: too late
 
@@ -115,10 +116,11 @@ func TestDeadlockNamesFibersHoldersAndTheCycle(t *testing.T) {
 	})
 	testkit.Is(t, found.Err, brewtest.ErrDeadlock)
 	matches(t, found.Err.Error(), `
+cycle: main -> helper -> main
   main waits in Child.Join at failure_test.go:\d+ for helper
-  bystander waits in Chan.RecvEvent at failure_test.go:\d+
   helper waits in Mutex.With at failure_test.go:\d+, held by main
-cycle: main -> helper -> main$`)
+other fibers:
+  bystander waits in Chan.RecvEvent at failure_test.go:\d+$`)
 }
 
 func TestStuckRunsAreTakenDownWhole(t *testing.T) {

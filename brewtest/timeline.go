@@ -2,14 +2,12 @@ package brewtest
 
 import (
 	"bytes"
-	"cmp"
 	_ "embed"
 	"flag"
 	"fmt"
 	"html/template"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/brew/brew/internal/phrase"
@@ -20,34 +18,40 @@ import (
 var timelineSource string
 
 var timelineTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("timeline").Parse(timelineSource))
+	funcs := template.FuncMap{"clip": phrase.Clip, "count": phrase.Count, "number": phrase.Number[int], "leftOut": leftOut}
+	return template.Must(template.New("timeline").Funcs(funcs).Parse(timelineSource))
 })
 
 // A timeline is a grid, with a column for each fiber and a row for each event.
 // Column 1 has the times, and row 1 the names.
 type timeline struct {
-	Test, Cause, Command, Note string
-	Dropped                    int
-	Logs                       []string
-	Lanes                      []*lane
-	Rows                       []row
-	Departures                 []row
-	Bars                       []*bar
-	End                        int // the grid line below the last row
+	Test, Cause, Origin, Command, Note string
+
+	Departures     []*sim.Event
+	MoreDepartures int // than the trace has kept
+	Shown, Total   int // events
+	Logs           []string
+
+	Lanes []*lane
+	Rows  []row
+	Bars  []*bar
 }
 
 type lane struct {
-	Name          string
-	Worker, Color int
-	Column        int
+	Name, Caption string
+	Color, Column int
+	shared        bool // by all the fibers that have no lane of their own
 }
 
+// A row shows an event, or else says how many are left out there.
 type row struct {
-	Row, Column int
-	Class       string
-	Time        string // only where the clock has moved
-	Text, Site  string
-	Number      int // of a departure
+	*sim.Event
+	LeftOut int
+
+	Row, Column, Color int
+	Class, Time        string
+	ClockMoved         bool
+	IsFailure          bool
 }
 
 // A bar is a stretch of a lane in which its fiber is running, or waiting.
@@ -60,12 +64,17 @@ const (
 	firstRow    = 2
 	firstColumn = 2
 	colors      = 6
+	maxLanes    = 50
 )
 
-var rowClasses = map[sim.EventKind]string{
-	sim.Began: "began", sim.Stepped: "step", sim.Parked: "parked",
-	sim.Ended: "ended", sim.Failed: "failed", sim.Departed: "departure",
-}
+var (
+	rowClasses = map[sim.EventKind]string{
+		sim.Began: "began", sim.Stepped: "step", sim.Parked: "parked",
+		sim.Ended: "ended", sim.Failed: "failed", sim.Departed: "departure",
+	}
+	barClasses   = map[sim.EventKind]string{sim.Began: "running", sim.Stepped: "running", sim.Parked: "waiting"}
+	roleCaptions = map[sim.Role]string{sim.Failing: ", in the failure", sim.Departing: ", in a departure"}
+)
 
 // writeTimeline saves the timeline of a finding, and returns a line that says where.
 func (s *session) writeTimeline(found *finding) string {
@@ -77,6 +86,7 @@ func (s *session) writeTimeline(found *finding) string {
 	page.Cause = sim.ErrorText(found.Err)
 	page.Command = s.command(found.Token)
 	page.Note = found.note
+	page.MoreDepartures = max(0, len(found.run.Deliberate())-len(page.Departures))
 
 	var html bytes.Buffer
 	path := filepath.Join(s.t.ArtifactDir(), fmt.Sprintf("timeline-%08x.html", s.subject))
@@ -94,55 +104,90 @@ func (s *session) writeTimeline(found *finding) string {
 }
 
 func newTimeline(trace *sim.Trace) *timeline {
-	page := &timeline{Dropped: trace.Dropped, Logs: trace.Logs, End: firstRow + len(trace.Events)}
-	lanes := page.layOut(trace.Events)
-	for i, e := range trace.Departures {
-		page.Departures = append(page.Departures, row{Text: e.Text, Number: i + 1})
+	page := &timeline{
+		Origin:     origin(trace),
+		Departures: trace.Departures,
+		Shown:      len(trace.Events),
+		Total:      trace.Total,
+		Logs:       trace.Logs,
 	}
-	open := map[*lane]*bar{}
-	for i, e := range trace.Events {
-		l := lanes[e.Lane]
-		r := row{Row: firstRow + i, Column: l.Column, Class: rowClasses[e.Kind], Text: e.Text, Site: e.Site, Number: e.Number}
-		if i == 0 || e.At != trace.Events[i-1].At {
-			r.Time = phrase.Duration(e.At)
-		}
-		page.Rows = append(page.Rows, r)
-
-		state := "running"
-		switch e.Kind {
-		case sim.Departed:
-			continue
-		case sim.Parked:
-			state = "waiting"
-		case sim.Ended, sim.Failed:
-			state = ""
-		default:
-		}
-		if b := open[l]; b != nil && b.Class != state {
-			b.To = r.Row
-			delete(open, l)
-		}
-		if open[l] == nil && state != "" {
-			open[l] = &bar{Column: l.Column, From: r.Row, To: page.End, Color: l.Color, Class: state}
-			page.Bars = append(page.Bars, open[l])
-		}
-	}
+	lanes := page.addLanes(trace.Lanes)
+	page.addRows(trace, lanes)
+	page.addBars(lanes)
 	return page
 }
 
-// layOut gives each fiber a column, beside the others of its worker.
-func (page *timeline) layOut(events []sim.Event) map[*sim.Lane]*lane {
-	var fibers []*sim.Lane
-	for _, e := range events {
-		fibers = append(fibers, e.Lane)
-	}
-	slices.SortFunc(fibers, func(a, b *sim.Lane) int {
-		return cmp.Or(cmp.Compare(a.Worker, b.Worker), cmp.Compare(a.Number, b.Number))
-	})
+// addLanes gives each fiber a column. Past maxLanes, the rest share the last one.
+func (page *timeline) addLanes(fibers []*sim.Lane) map[*sim.Lane]*lane {
 	lanes := map[*sim.Lane]*lane{}
-	for i, f := range slices.Compact(fibers) {
-		lanes[f] = &lane{Name: f.Name, Worker: f.Worker, Color: f.Worker % colors, Column: firstColumn + i}
-		page.Lanes = append(page.Lanes, lanes[f])
+	for i, f := range fibers {
+		if i < maxLanes {
+			l := &lane{Name: f.Name, Color: f.Worker % colors, Column: firstColumn + i}
+			l.Caption = fmt.Sprint("worker ", f.Worker, roleCaptions[f.Role])
+			if sharing := len(fibers) - i; i == maxLanes-1 && sharing > 1 {
+				l.Name = phrase.Count(sharing, "other fiber")
+				l.Caption = "each row names its own"
+				l.shared = true
+			}
+			page.Lanes = append(page.Lanes, l)
+		}
+		lanes[f] = page.Lanes[len(page.Lanes)-1]
 	}
 	return lanes
+}
+
+func (page *timeline) addRows(trace *sim.Trace, lanes map[*sim.Lane]*lane) {
+	next := 0
+	for i, e := range trace.Events {
+		if e.Index > next {
+			page.Rows = append(page.Rows, row{LeftOut: e.Index - next, Row: firstRow + len(page.Rows)})
+		}
+		next = e.Index + 1
+		page.Rows = append(page.Rows, row{
+			Event:      e,
+			Row:        firstRow + len(page.Rows),
+			Column:     lanes[e.Lane].Column,
+			Color:      e.Lane.Worker % colors,
+			Class:      rowClasses[e.Kind],
+			Time:       phrase.Duration(e.At),
+			ClockMoved: i == 0 || e.At != trace.Events[i-1].At,
+			IsFailure:  e == trace.Failure,
+		})
+	}
+}
+
+// addBars draws what each fiber does between its events. A bar crosses a gap only if
+// the fiber had no event in it.
+func (page *timeline) addBars(lanes map[*sim.Lane]*lane) {
+	end := firstRow + len(page.Rows)
+	nextGap := end
+	following := map[*sim.Lane]*row{}
+	below := map[*sim.Lane]*bar{}
+	for i := len(page.Rows) - 1; i >= 0; i-- {
+		r := &page.Rows[i]
+		if r.Event == nil {
+			nextGap = r.Row
+			continue
+		}
+		to := nextGap
+		if next := following[r.Lane]; next != nil && next.InLane == r.InLane+1 {
+			to = next.Row
+			if next.Kind == sim.Departed { // which changes nothing
+				to = below[r.Lane].To
+			}
+		} else if r.InLane+1 == r.Lane.Events {
+			to = end
+		}
+		b := &bar{Column: r.Column, From: r.Row, To: to, Color: r.Color, Class: barClasses[r.Kind]}
+		following[r.Lane] = r
+		switch next := below[r.Lane]; {
+		case b.Class == "" || lanes[r.Lane].shared:
+		case next != nil && next.Class == b.Class && next.From == b.To:
+			next.From = b.From
+			continue
+		default:
+			page.Bars = append(page.Bars, b)
+		}
+		below[r.Lane] = b
+	}
 }

@@ -2,7 +2,7 @@ package brewtest_test
 
 import (
 	"errors"
-	"image"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,60 +32,88 @@ func TestTimelineIsSelfContainedAndBounded(t *testing.T) {
 		}
 	}, brewtest.MaxSteps(50_000)))
 	testkit.NoError(t, err)
-	matches(t, string(page), `The first \d+ events are left out`)
-	testkit.Equal(t, strings.Count(string(page), `class="event `), 1000)
-	for _, outside := range []string{"<script", "<link", "src=", "url(", "://"} {
+	matches(t, string(page), `>49,000 events left out<`)
+	testkit.Equal(t, strings.Count(string(page), `class="event"`), 1000)
+	for _, outside := range []string{"<link", "src=", "url(", "://"} {
 		if strings.Contains(string(page), outside) {
 			t.Errorf("the page has %q", outside)
 		}
 	}
 }
 
-func TestTimelineKeepsUsersTextAsText(t *testing.T) {
-	const markup = `<img src=x onerror="document.title='run'">`
-	dom := browsertest.DOM(t, browsertest.FileURL(timelineOf(t, func(f *brew.Fiber) error {
-		f.Brew(func(f *brew.Fiber) error {
-			if overslept(f) {
-				return errors.New(markup)
-			}
+func TestTimelineInABrowser(t *testing.T) {
+	browser := browsertest.Launch(t)
+	open := func(t *testing.T, main func(*brew.Fiber) error, opts ...brewtest.Option) *browsertest.Page {
+		t.Helper()
+		page := browser.Open(t, browsertest.FileURL(timelineOf(t, main, opts...)))
+		page.Want(`deadLinks()`, "")
+		page.Want(`texts("a[href='#failure']").length`, "1")
+		return page
+	}
+
+	t.Run("a race long before its failure", func(t *testing.T) {
+		page := open(t, failsLongAfterARace, brewtest.Exhaustive(1))
+		page.Want(`texts("#origin")`, "audit failed at 7 s. Go to the failure")
+		page.Want(`texts(".lane bdi").slice(0, 3)`, "audit|ann|bob")
+		page.Want(`texts("ol a").map((text) => text.split(" at ")[0])`, "ann's 3 s sleep")
+		page.Want(`texts(".row").filter((row) => /^3.01 s (ann|bob) resumes/.test(row)).length`, "2")
+		// What is shown and what is said to be left out add up to the whole run.
+		page.Want(`texts(".gap").reduce((sum, gap) => sum + parseInt(gap.replace(",", "")), all(".row").length)`,
+			strings.ReplaceAll(matches(t, page.Eval(`texts("header")`), `of ([\d,]+) events`)[1], ",", ""))
+		page.CheckLooks(func(screen browsertest.Screen) {
+			page.Eval(`scrollTo(0, 0)`)
+			page.Screenshot("top-" + screen.String())
+			followLinks(page, screen)
+		})
+	})
+
+	t.Run("a wide run", func(t *testing.T) {
+		page := open(t, failsInACrowd, brewtest.Exhaustive(1))
+		page.Want(`texts(".lane bdi")[0]`, "culprit")
+		page.Want(`[all(".lane").length, texts(".lane bdi").at(-1).endsWith(" other fibers")]`, "50|true")
+		page.Eval(`one("main").scrollTo(5000, 5000)`)
+		page.Want(`all(".time").some(inSight) && all(".who").some(inSight) && all(".lane").some(inSight)`, "true")
+		followLinks(page, browsertest.Desktop)
+	})
+
+	t.Run("a deadlock", func(t *testing.T) {
+		page := open(t, deadlocksInACrowd)
+		page.Want(`texts(".lane bdi").slice(0, 2).sort()`, "backup|save")
+		page.Want(`texts(".failure")[0].startsWith("1 ms backup waits in Mutex.With")`, "true")
+	})
+
+	t.Run("workers", func(t *testing.T) {
+		page := open(t, func(f *brew.Fiber) error { return tornAudit(f, false) })
+		page.Want(`new Set(all(".bar.running").map((bar) => getComputedStyle(bar).borderLeftColor)).size`, "3")
+		followLinks(page, browsertest.Desktop)
+	})
+
+	t.Run("markup and the keyboard", func(t *testing.T) {
+		const markup = `</script><img src=x onerror="document.title='run'">`
+		page := open(t, func(f *brew.Fiber) error {
+			f.Go(func(f *brew.Fiber) error {
+				if overslept(f) {
+					return errors.New(markup)
+				}
+				return nil
+			}, brew.Named(markup))
 			return nil
-		}, brew.Named(markup))
-		f.Sleep(20 * ms)
-		return nil
-	})))
-	if strings.Contains(dom, "<img") {
-		t.Errorf("markup got through:\n%s", dom)
-	}
-	mentions(t, dom, `<pre id="cause">&lt;img`, `href="#departure1"`, `id="departure1"`, "woke 2 ms late", "BREW_REPLAY=brew1-")
-	testkit.Equal(t, strings.Count(dom, `class="head lane`), 2)
+		})
+		page.Want(`texts("img, #cause, .lane bdi")`, markup+"|"+markup+"|main")
+		for range 5 { // the cause, two links, the command and its button
+			page.Press(browsertest.Tab)
+		}
+		page.Press(browsertest.Enter)
+		page.Await(`texts("#copied")`, "Copied.")
+		matches(t, page.Eval(`navigator.clipboard.readText()`), `^BREW_REPLAY=brew\S+ go test -run '.*keyboard\$' .*/brewtest$`)
+	})
 }
 
-func TestTimelineDrawsALaneForEachFiber(t *testing.T) {
-	path := timelineOf(t, func(f *brew.Fiber) error { return tornAudit(f, false) })
-	picture := browsertest.Screenshot(t, browsertest.FileURL(path), "timeline.png", 1200, 1400)
-	last := 0
-	for worker, rgb := range []uint32{0x3b76e0, 0x12967f, 0x9457d6} {
-		x := upright(picture, rgb)
-		if x <= last {
-			t.Errorf("the lane of worker %d is at x=%d, and the one before it at x=%d", worker, x, last)
-		}
-		last = x
+// followLinks checks that each link brings its event into sight, with its time and its fiber.
+func followLinks(page *browsertest.Page, screen browsertest.Screen) {
+	for link := range strings.SplitSeq(page.Eval(`all("a").map((a) => a.hash)`), "|") {
+		page.Eval(fmt.Sprintf(`one("a[href='%s']").click()`, link))
+		page.Want(`[":target", ".row:has(:target) .time", ".row:has(:target) .who"].map(one).map(inSight)`, "true|true|true")
+		page.Screenshot(link[1:] + "-" + screen.String())
 	}
-}
-
-// upright returns where the picture first has a vertical line of a colour, or -1.
-func upright(picture image.Image, rgb uint32) int {
-	const length = 15
-	bounds := picture.Bounds()
-	for x := range bounds.Max.X {
-		run := 0
-		for y := range bounds.Max.Y {
-			if r, g, b, _ := picture.At(x, y).RGBA(); r>>8<<16|g>>8<<8|b>>8 != rgb {
-				run = 0
-			} else if run++; run == length {
-				return x
-			}
-		}
-	}
-	return -1
 }

@@ -1,81 +1,72 @@
-// Package browsertest loads pages in headless Chromium, for tests of the HTML
-// that brew writes. A test that uses it is skipped where there is no browser.
+// Package browsertest drives headless Chromium, for tests of the HTML that brew
+// writes. A test that uses it is skipped where there is no browser.
 package browsertest
 
 import (
-	"bytes"
-	"context"
+	"bufio"
+	"encoding/json"
 	"fmt"
-	"image"
-	"image/png"
-	"net/url"
+	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
+	"runtime"
 	"testing"
 	"time"
+
+	"github.com/brew/brew/internal/testkit"
 )
 
-// patience is how long a browser may take over one page, on a busy machine.
-const patience = 2 * time.Minute
+// patience is how long a browser may take over anything, on a busy machine.
+const patience = time.Minute
 
-// FileURL returns the address of the file at an absolute path.
-func FileURL(path string) string {
-	slashed := "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
-	return (&url.URL{Scheme: "file", Path: slashed}).String()
+// A Browser is a running Chromium. It is slow to start, so let subtests share one,
+// though not in parallel. It speaks the DevTools protocol over a pair of pipes, and so
+// opens no port.
+type Browser struct {
+	commands, replies *os.File
+	reader            *bufio.Reader
+	lastID            int
 }
 
-// DOM returns the document at address as the browser holds it once it has
-// loaded and its scripts have run.
-func DOM(t *testing.T, address string) string {
+// Launch starts a browser, which ends with the test.
+func Launch(t *testing.T) *Browser {
 	t.Helper()
-	return string(browse(t, "--dump-dom", address))
-}
-
-// Screenshot renders the page at address in a window of the given size. The
-// picture is also saved as name in the test's artifact directory, which
-// `go test -artifacts` keeps.
-func Screenshot(t *testing.T, address, name string, width, height int) image.Image {
-	t.Helper()
-	path := filepath.Join(t.ArtifactDir(), name)
-	browse(t, "--screenshot="+path, fmt.Sprintf("--window-size=%d,%d", width, height), "--hide-scrollbars", address)
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatalf("the browser saved no screenshot: %v", err)
-	}
-	picture, err := png.Decode(bytes.NewReader(data))
-	if err != nil {
-		t.Fatalf("decoding %s: %v", path, err)
-	}
-	return picture
-}
-
-func browse(t *testing.T, args ...string) []byte {
-	t.Helper()
-	flags := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+	cmd := exec.Command(findBrowser(t),
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--remote-debugging-pipe",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--user-data-dir=" + t.TempDir(),
-	}
+		"--user-data-dir="+t.TempDir())
 	if os.Geteuid() == 0 {
-		flags = append(flags, "--no-sandbox") // Chromium will not start as root otherwise
+		cmd.Args = append(cmd.Args, "--no-sandbox") // Chromium will not start as root otherwise
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	var complaints bytes.Buffer
-	cmd := exec.CommandContext(ctx, findBrowser(t), append(flags, args...)...)
-	cmd.Stderr = &complaints
+	input, commands, err := os.Pipe()
+	testkit.NoError(t, err)
+	defer input.Close()
+	replies, output, err := os.Pipe()
+	testkit.NoError(t, err)
+	defer output.Close()
+	cmd.ExtraFiles = []*os.File{input, output}
+	// Its child processes inherit this, so Wait returns only once they have stopped
+	// writing to the profile.
+	cmd.Stderr = io.Discard
 	cmd.WaitDelay = 5 * time.Second
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", cmd, err, &complaints)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
 	}
-	return out
+	t.Cleanup(func() {
+		commands.Close() // which ends the browser
+		stuck := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+		defer stuck.Stop()
+		_ = cmd.Wait()
+		replies.Close()
+	})
+	return &Browser{commands: commands, replies: replies, reader: bufio.NewReader(replies)}
 }
 
 func findBrowser(t *testing.T) string {
 	t.Helper()
+	if runtime.GOOS == "windows" {
+		t.Skip("a child process cannot inherit the pipes")
+	}
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
@@ -83,4 +74,49 @@ func findBrowser(t *testing.T) string {
 	}
 	t.Skip("no chromium on PATH")
 	return ""
+}
+
+// params are the arguments of a command.
+type params map[string]any
+
+// call sends a command and decodes its result, unless result is nil. An empty
+// session means the browser itself.
+func (b *Browser) call(session, method string, args params, result any) error {
+	b.lastID++
+	command, err := json.Marshal(struct {
+		ID      int    `json:"id"`
+		Session string `json:"sessionId,omitempty"`
+		Method  string `json:"method"`
+		Params  params `json:"params,omitempty"`
+	}{b.lastID, session, method, args})
+	if err != nil {
+		return err
+	}
+	if _, err := b.commands.Write(append(command, 0)); err != nil {
+		return err
+	}
+	if err := b.replies.SetReadDeadline(time.Now().Add(patience)); err != nil {
+		return err
+	}
+	for {
+		message, err := b.reader.ReadBytes(0)
+		if err != nil {
+			return err
+		}
+		var reply struct {
+			ID            int
+			Result, Error json.RawMessage
+		}
+		switch err := json.Unmarshal(message[:len(message)-1], &reply); {
+		case err != nil:
+			return err
+		case reply.ID != b.lastID: // an event
+		case reply.Error != nil:
+			return fmt.Errorf("the browser says %s", reply.Error)
+		case result == nil:
+			return nil
+		default:
+			return json.Unmarshal(reply.Result, result)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Number returns n with its thousands set apart.
@@ -68,4 +69,25 @@ func Ordinal(n int) string {
 		suffix = []string{"st", "nd", "rd"}[last-1]
 	}
 	return strconv.Itoa(n) + suffix
+}
+
+// Clip cuts a text to a number of characters, and marks the cut with an ellipsis.
+func Clip(limit int, text string) string {
+	for offset := range text {
+		if limit == 0 {
+			return text[:offset] + "…"
+		}
+		limit--
+	}
+	return text
+}
+
+// Line makes a user's text fit on one line of a terminal. It cuts a long text, and
+// quotes one that could pass for several lines or for commands to the terminal.
+func Line(text string) string {
+	text = Clip(200, text)
+	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
 }

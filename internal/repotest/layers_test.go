@@ -26,8 +26,8 @@ var layers = [][]string{
 	{"brewhttp", "brewkit"},
 	{"cmd", "internal/cmd", "examples"},
 	{"bench"},
-	{"internal/testkit", "internal/browsertest", "internal/repotest"}, // from here on: for tests alone
-	{"internal/fixture", "tests"},
+	{"internal/testkit", "internal/repotest"}, // from here on: for tests alone
+	{"internal/browsertest", "internal/fixture", "tests"},
 }
 
 // layerOf returns the row of a package and the directory listed there, or -1.

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/phrase"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -20,15 +21,16 @@ const maxListed = 50
 // A survey is what every live fiber is doing.
 type survey struct {
 	names    *tracer
-	lines    []string
+	held     []string // a line for each worker that plain Go code blocks
+	doing    map[*sched.Fiber]string
 	fibers   []*sched.Fiber
 	waitsFor map[*sched.Fiber][]*sched.Fiber
 	threads  map[*sched.Fiber]*sched.Fiber // the root that each stand-in stands for
 }
 
-// survey describes every live fiber, and a cycle of waits if there is one.
+// survey describes every live fiber. A cycle of waits comes first, if there is one.
 func (s *simulation) survey() string {
-	v := &survey{names: s.tracer, waitsFor: map[*sched.Fiber][]*sched.Fiber{}}
+	v := &survey{names: s.tracer, doing: map[*sched.Fiber]string{}, waitsFor: map[*sched.Fiber][]*sched.Fiber{}}
 	if v.names == nil {
 		v.names = newTracer(s)
 	}
@@ -38,18 +40,57 @@ func (s *simulation) survey() string {
 	}
 	for _, w := range s.workers {
 		if w.blocked {
-			v.lines = append(v.lines, v.blocked(w))
+			v.held = append(v.held, v.blocked(w))
 			continue
 		}
 		w.inspect = func() { v.visit(w.core) } // only a worker can read its stacks
 		w.hand()
 		synctest.Wait()
 	}
-	text := list(v.lines)
-	if cycle := v.cycle(); cycle != nil {
-		text += "\ncycle: " + v.join(cycle, " -> ")
+	return v.summary()
+}
+
+func (v *survey) summary() string {
+	cycle := v.cycle()
+	if cycle == nil {
+		return list(append(v.held, v.lines(v.rarestFirst())...))
+	}
+	members := cycle[1:]
+	text := "cycle: " + v.join(cycle[:min(len(cycle), maxListed)], " -> ")
+	if len(cycle) > maxListed {
+		text += " -> …"
+	}
+	text += "\n" + list(v.lines(cycle[:len(members)]))
+	for _, f := range members {
+		delete(v.doing, f)
+		if v.names.s.tracing() {
+			v.names.events.cycle = append(v.names.events.cycle, v.names.lane(f))
+		}
+	}
+	if others := append(v.held, v.lines(v.rarestFirst())...); len(others) > 0 {
+		text += "\nother fibers:\n" + list(others)
 	}
 	return text
+}
+
+// rarestFirst orders the fibers in doing, so that a crowd of idle ones cannot push
+// the odd one off the list.
+func (v *survey) rarestFirst() []*sched.Fiber {
+	alike := map[string]int{}
+	for _, text := range v.doing {
+		alike[text]++
+	}
+	fibers := slices.DeleteFunc(slices.Clone(v.fibers), func(f *sched.Fiber) bool { return v.doing[f] == "" })
+	slices.SortStableFunc(fibers, func(a, b *sched.Fiber) int { return cmp.Compare(alike[v.doing[a]], alike[v.doing[b]]) })
+	return fibers
+}
+
+func (v *survey) lines(fibers []*sched.Fiber) []string {
+	lines := make([]string, len(fibers))
+	for i, f := range fibers {
+		lines[i] = phrase.Line(v.names.name(f)) + " " + v.doing[f]
+	}
+	return lines
 }
 
 func (v *survey) blocked(w *worker) string {
@@ -70,7 +111,8 @@ func (v *survey) visit(w *sched.Control) {
 			v.waitsFor[f] = append(v.waitsFor[f], cmp.Or(v.threads[other], other))
 		}
 		v.fibers = append(v.fibers, f)
-		v.lines = append(v.lines, v.names.name(f)+" "+v.describe(status))
+		v.names.lane(f) // names are numbered in this order
+		v.doing[f] = v.describe(status)
 	}
 }
 
@@ -98,7 +140,7 @@ func (v *survey) describe(status sched.Status) string {
 func (v *survey) join(fibers []*sched.Fiber, separator string) string {
 	names := make([]string, len(fibers))
 	for i, f := range fibers {
-		names[i] = v.names.name(f)
+		names[i] = phrase.Line(v.names.name(f))
 	}
 	return strings.Join(names, separator)
 }

@@ -12,15 +12,23 @@ import (
 	"github.com/brew/brew/internal/sched"
 )
 
-// keptEvents is how many events a trace keeps, and how many departures and logs.
-const keptEvents = 1000
+// keptLogs is how many log records a trace keeps.
+const keptLogs = 1000
 
 // A Trace is the story of a run, up to its failure.
 type Trace struct {
-	Events     []Event // the last ones
-	Dropped    int     // how many came before those
-	Departures []Event // the first ones
+	Total      int      // how many events the run had
+	Events     []*Event // those that were kept, in order
+	Departures []*Event // all of them, or the first [keptDepartures]
+	Lanes      []*Lane  // of Events; those that matter most come first
 	Logs       []string
+
+	// Failure is the event in which the failure arose, or the wait that closed a cycle.
+	// If no fiber is known to have failed, it is the last event before any teardown.
+	Failure *Event
+	// Onset is where the failing fiber began to unwind. It differs from Failure if the
+	// fiber then had to wait for its children or its cleanup.
+	Onset *Event
 }
 
 // A Lane stands for a fiber.
@@ -28,7 +36,21 @@ type Lane struct {
 	Name   string // unique in the run
 	Worker int
 	Number int // in order of appearance
+	Events int // how many it has had
+	Role   Role
+
+	history
 }
+
+// A Role is a fiber's part in a failure.
+type Role uint8
+
+// The roles, from the least important.
+const (
+	Bystander Role = iota
+	Departing      // a departure concerns it
+	Failing        // the failure arose in it, or it is in the cycle of a deadlock
+)
 
 // An EventKind says what an event is.
 type EventKind uint8
@@ -51,6 +73,8 @@ type Event struct {
 	Text string
 	Site string // may be empty
 
+	Index  int // among all the events of the run, from 0
+	InLane int // among those of its fiber, from 0
 	Number int // of a departure, from 1
 }
 
@@ -73,46 +97,35 @@ func at(site string) string {
 // A tracer writes the trace of a simulation.
 type tracer struct {
 	s      *simulation
-	trace  Trace
+	events keeper
 	lanes  map[*sched.Fiber]*Lane
 	names  map[string]int // how many fibers have had each
 	timers map[sched.Timer]words
 
-	departures int
-
-	logMu sync.Mutex // guards trace.Logs
+	logMu sync.Mutex
+	logs  []string
 }
 
 func newTracer(s *simulation) *tracer {
-	return &tracer{s: s, lanes: map[*sched.Fiber]*Lane{}, names: map[string]int{}, timers: map[sched.Timer]words{}}
+	return &tracer{
+		s:      s,
+		events: keeper{kept: map[*Event]bool{}},
+		lanes:  map[*sched.Fiber]*Lane{},
+		names:  map[string]int{},
+		timers: map[sched.Timer]words{},
+	}
 }
 
 func (tr *tracer) finish() *Trace {
+	trace := tr.events.finish(tr.s.result.Err)
 	tr.logMu.Lock()
 	defer tr.logMu.Unlock()
-	tr.keepLast()
-	trace := tr.trace
-	return &trace
+	trace.Logs = tr.logs
+	return trace
 }
 
-func (tr *tracer) keepLast() {
-	if excess := len(tr.trace.Events) - keptEvents; excess > 0 {
-		tr.trace.Events = append(tr.trace.Events[:0], tr.trace.Events[excess:]...)
-		tr.trace.Dropped += excess
-	}
-}
-
-func (tr *tracer) add(kind EventKind, f *sched.Fiber, text, site string) Event {
-	if len(tr.trace.Events) == 2*keptEvents {
-		tr.keepLast()
-	}
-	e := Event{Kind: kind, At: tr.s.now, Lane: tr.lane(f), Text: text, Site: site}
-	if kind == Departed {
-		tr.departures++
-		e.Number = tr.departures
-	}
-	tr.trace.Events = append(tr.trace.Events, e)
-	return e
+func (tr *tracer) add(kind EventKind, f *sched.Fiber, text, site string) {
+	tr.events.add(&Event{Kind: kind, At: tr.s.now, Lane: tr.lane(f), Text: text, Site: site})
 }
 
 func (tr *tracer) name(f *sched.Fiber) string { return tr.lane(f).Name }
@@ -155,7 +168,9 @@ func (tr *tracer) beginTurn(w *worker) {
 	if w.doing.fiber != f {
 		w.doing = operation{fiber: f, lane: tr.lane(f), op: "turn"}
 	}
-	if status := f.Status(); status.State == sched.Unstarted {
+	status := f.Status()
+	tr.lane(f).canceled = status.Cause != nil
+	if status.State == sched.Unstarted {
 		tr.add(Began, f, "starts", "")
 	} else if status.Cause != nil {
 		tr.add(Began, f, "resumes, cancelled", "")
@@ -175,6 +190,7 @@ func (tr *tracer) endTurn(w *worker) {
 		tr.add(Ended, f, "ends, cancelled", "")
 	case f.Err() != nil:
 		tr.add(Failed, f, "fails: "+firstLine(f.Err()), "")
+		tr.events.failures[len(tr.events.failures)-1].err = f.Err()
 	default:
 		tr.add(Ended, f, "ends", "")
 	}
@@ -190,12 +206,19 @@ func (tr *tracer) parked(f *sched.Fiber) {
 	if status.State != sched.Parked {
 		return
 	}
+	lane := tr.lane(f)
 	site := callerSite()
-	events := tr.trace.Events
-	if last := events[len(events)-1]; last.Kind == Stepped && last.Lane == tr.lane(f) && last.Site == site {
-		tr.trace.Events = events[:len(events)-1]
+	if last := tr.events.latest(); last.Kind == Stepped && last.Lane == lane && last.Site == site {
+		last.Kind = Parked
+		last.Text = "waits in " + status.Wait
+	} else {
+		tr.add(Parked, f, "waits in "+status.Wait, site)
 	}
-	tr.add(Parked, f, "waits in "+status.Wait, site)
+	if !status.Cleaning {
+		lane.exit = nil
+	} else if lane.exit == nil {
+		lane.exit = tr.events.now()
+	}
 }
 
 // logHandler returns a handler that adds to the trace's logs.
@@ -219,8 +242,8 @@ type logWriter tracer
 func (w *logWriter) Write(record []byte) (int, error) {
 	w.logMu.Lock()
 	defer w.logMu.Unlock()
-	if len(w.trace.Logs) < keptEvents {
-		w.trace.Logs = append(w.trace.Logs, strings.TrimSuffix(string(record), "\n"))
+	if len(w.logs) < keptLogs {
+		w.logs = append(w.logs, strings.TrimSuffix(string(record), "\n"))
 	}
 	return len(record), nil
 }

@@ -19,7 +19,9 @@ type words struct {
 
 func (tr *tracer) overtook(chosen, usual *actor) {
 	first := tr.describe(chosen)
-	tr.depart(first.fiber, "%s came before %s", first.noun, tr.describe(usual).noun)
+	second := tr.describe(usual)
+	tr.depart(first.fiber, "%s came before %s", first.noun, second.noun)
+	tr.events.involve(tr.lane(second.fiber))
 }
 
 func (tr *tracer) delayed(a *actor, delay time.Duration) {
@@ -28,6 +30,7 @@ func (tr *tracer) delayed(a *actor, delay time.Duration) {
 
 func (tr *tracer) jumpedQueue(f, head *sched.Fiber) {
 	tr.depart(f, "%s ran ahead of %s, which was first in the run queue", tr.name(f), tr.name(head))
+	tr.events.involve(tr.lane(head))
 }
 
 func (tr *tracer) chose(w *worker, branch, n int) {
@@ -49,14 +52,13 @@ func (tr *tracer) armed(w *worker, t sched.Timer) {
 	} else if w.doing.op == "Sleep" {
 		noun, verb = "sleep", "woke"
 	}
-	tr.timers[t] = words{w.doing.fiber, fmt.Sprintf("the %s %s%s", phrase.Duration(t.Due-tr.s.now), noun, at(w.doing.site)), verb}
+	noun = fmt.Sprintf("%s's %s %s%s", tr.name(w.doing.fiber), phrase.Duration(t.Due-tr.s.now), noun, at(w.doing.site))
+	tr.timers[t] = words{w.doing.fiber, noun, verb}
 }
 
 func (tr *tracer) depart(f *sched.Fiber, format string, args ...any) {
-	e := tr.add(Departed, f, fmt.Sprintf(format, args...), "")
-	if len(tr.trace.Departures) < keptEvents {
-		tr.trace.Departures = append(tr.trace.Departures, e)
-	}
+	tr.add(Departed, f, fmt.Sprintf(format, args...), "")
+	tr.events.departed()
 }
 
 func (tr *tracer) describe(a *actor) words {
@@ -76,5 +78,5 @@ func (tr *tracer) describeMail(l sched.Letter) words {
 	if f := l.JobOf; f != nil {
 		return words{fiber: f, noun: "the return of " + tr.name(f) + "'s Blocking function"}
 	}
-	return words{l.To.Root(), "the end of a context", "was noticed"}
+	return words{l.To.Root(), "the end of a context on " + tr.name(l.To.Root()) + "'s worker", "was noticed"}
 }
