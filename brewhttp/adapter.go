@@ -113,8 +113,11 @@ func (c caller) run(d *direction, call func() error) error {
 			c.perform(d, call)
 			return struct{}{}, nil
 		})
-		job.Await(c.op)
-		job.Abandon(nil) // the result is in d
+		if job.Await(c.op) {
+			_, _ = job.Finish(c.op) // the result is in d
+		} else {
+			job.Abandon(nil)
+		}
 	} else {
 		go c.perform(d, call)
 	}

@@ -118,7 +118,7 @@ func (b *Bridge) Serve(f *brew.Fiber, limit int) error {
 				b.Abort()
 			}
 		}()
-		free := brew.NewSemaphore(limit)
+		free, serving := brew.NewSemaphore(limit), f.Context()
 		for {
 			free.Acquire(f)
 			q, ok := b.requests.Recv(core, false)
@@ -126,6 +126,7 @@ func (b *Bridge) Serve(f *brew.Fiber, limit int) error {
 				return nil
 			}
 			q.place = free
+			q.visible.serving = serving
 			core.Spawn(q, sched.Options{Kind: sched.Brew})
 		}
 	})
@@ -180,6 +181,7 @@ type queuedRequest struct {
 	bridge   *Bridge
 	interest queue.Interest
 	place    *brew.Semaphore // of the Serve that took it
+	visible  bridgedContext
 	ended    chan struct{}
 }
 
@@ -216,7 +218,9 @@ func (q *queuedRequest) Func() any { return q.handle }
 func (q *queuedRequest) Run(f *sched.Fiber) error {
 	defer q.end(nil)
 	defer q.place.Release()
-	q.serve(f)
+	q.visible.request = q.handlerContext()
+	defer q.visible.release()
+	q.serve(f, q.visible.request, &q.visible)
 	return nil
 }
 

@@ -56,6 +56,8 @@ var ways = map[string]way{
 	"Blocking": func(t *testing.T, h http.HandlerFunc) http.Handler { return bridged(t, inBlocking(h), wantNoLog(t)) },
 }
 
+func plainly(_ *testing.T, h http.HandlerFunc) http.Handler { return h }
+
 func onFiber(h http.HandlerFunc) brewhttp.HandlerFunc {
 	return func(_ *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
 		h(w, r)
@@ -139,7 +141,7 @@ func (s scenario) check(t *testing.T) {
 		if overHTTP2 && s.http1Only {
 			continue
 		}
-		want := s.observe(t, func(_ *testing.T, h http.HandlerFunc) http.Handler { return h }, overHTTP2)
+		want := s.observe(t, plainly, overHTTP2)
 		// A held write does not wait. And the header of an HTTP/2 answer to HEAD
 		// ends the stream, and so the request's context.
 		ignoreHandler := want.handler == "" || overHTTP2 && s.request.method == http.MethodHead

@@ -81,16 +81,16 @@ func (x *exchange) isHTTP1() bool { return x.origin.ProtoMajor <= 1 }
 
 func (x *exchange) control() *http.ResponseController { return http.NewResponseController(x.writer) }
 
-// serve runs the handler on f, and decides the outcome.
-func (x *exchange) serve(f *sched.Fiber) {
+// serve runs the handler on f, and decides the outcome. The end of ctx, which comes
+// from handlerContext, cancels the handler. The handler sees visible as r.Context().
+func (x *exchange) serve(f *sched.Fiber, ctx, visible context.Context) {
 	defer x.close()
-	ctx := x.handlerContext()
+	x.bind(visible, f)
+	x.request = x.origin.WithContext(visible)
+	if x.body.source != nil {
+		x.request.Body = &x.body
+	}
 	canceled, failure := f.RunHandler(ctx, func() error {
-		x.bind(f.Context(), f)
-		x.request = x.origin.WithContext(x.ctx)
-		if x.body.source != nil {
-			x.request.Body = &x.body
-		}
 		return x.handle((*brew.Fiber)(f), &x.response, x.request)
 	})
 	x.outcome = x.judge(canceled, failure)
@@ -145,7 +145,9 @@ func (x *exchange) judge(canceled bool, failure error) outcome {
 	switch p, _ := failure.(*brew.PanicError); { //nolint:errorlint // RunHandler does not wrap it
 	case failure == nil && !canceled:
 		return answered
-	case failure == nil, fault.SaysOnly(failure, readErr, writeErr), fault.EndedBy(x.origin.Context(), failure):
+	case failure == nil, fault.SaysOnly(failure, readErr, writeErr):
+		return unserved
+	case fault.EndedBy(x.ctx, failure): // a context can end before its cancel reaches the fiber
 		return unserved
 	case p != nil && p.Value == http.ErrAbortHandler: //nolint:errorlint // as in net/http
 		for _, suppressed := range p.Suppressed {

@@ -12,8 +12,8 @@ import (
 // A HandlerFunc answers a request on a fiber of its own.
 //
 // The fiber is cancelled when the request's context ends, as it does when the
-// client leaves. The answer is then 503. r.Context() is the fiber's context, so
-// it also ends when the fiber is cancelled for any other reason.
+// client leaves. The answer is then 503. In a [Bridge], a cancel of [Bridge.Serve]
+// or the end of the handler also ends the request's context.
 //
 // The fiber may use w and r.Body, and so may its [brew.Blocking] functions and the
 // goroutines that those start. Any other fiber, such as a child, gets an error
@@ -45,7 +45,8 @@ func Handle(fn HandlerFunc, opts ...brew.RunOption) http.Handler {
 			return
 		}
 		_ = brew.Run(context.Background(), func(f *brew.Fiber) error { // x has the outcome
-			x.serve((*sched.Fiber)(f))
+			ctx := x.handlerContext()
+			x.serve((*sched.Fiber)(f), ctx, ctx)
 			return nil
 		}, opts...)
 	})

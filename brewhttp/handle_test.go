@@ -144,3 +144,24 @@ func TestRecorderDetectsTheContentType(t *testing.T) {
 	h := brewhttp.Handle(func(_ *brew.Fiber, w http.ResponseWriter, _ *http.Request) error { return say(w, "<html>") })
 	testkit.Equal(t, recordOne(t.Context(), h, nil).header.Get("Content-Type"), "text/html; charset=utf-8")
 }
+
+func TestBridgedRequestContextEndsWithServeOrTheHandler(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		bridge, contexts := brewhttp.New(1), brew.NewChan[context.Context](1)
+		serving := brew.Start(f, func(f *brew.Fiber) (int, error) { return 0, bridge.Serve(f, 1) })
+		h := bridge.Handler(func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
+			contexts.Send(f, r.Context())
+			return sleeping(f, w, r)
+		})
+		testkit.Equal(t, burst(h, "/1s", 1)(f), 1)
+		testkit.Is(t, contexts.RecvEvent().Sync(f).Err(), context.Canceled)
+
+		served := burst(h, "/1h", 1)
+		derived, cancel := context.WithCancel(contexts.RecvEvent().Sync(f))
+		defer cancel()
+		testkit.NoError(t, derived.Err())
+		serving.Canceler()(errSecret)
+		testkit.Equal(t, served(f), 0)
+		testkit.Is(t, context.Cause(derived), errSecret)
+	})
+}
