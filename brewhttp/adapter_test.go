@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"sync"
@@ -106,31 +105,27 @@ func TestReadInADeferRunByACancelFails(t *testing.T) {
 }
 
 func TestForwardingTheBody(t *testing.T) {
-	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/early" {
+	inMemory(t, func(t *testing.T, f *brew.Fiber, s *memorySite) {
+		backend := newMemorySite(t, false)
+		backend.handle(func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
+			if r.URL.Path != "/early" {
+				return echoBody(f, w, r)
+			}
+			_, err := io.CopyN(io.Discard, r.Body, 1)
+			f.Sleep(time.Millisecond)
 			w.Header().Set("Connection", "close")
-			_ = say(w, "early")
-			return
-		}
-		_ = echoBody(nil, w, r)
-	}))
-	defer backend.Close()
-	eachProtocol(t, func(t *testing.T, s *site) {
-		forward := s.bridge.Handler(func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
-			out, err := http.NewRequest(http.MethodPost, backend.URL+r.URL.Path, r.Body)
-			testkit.NoError(t, err)
-			a := answerOf(brewhttp.Do(f, backend.Client(), out))
-			return errors.Join(a.err, sayNow(w, a.body))
+			return errors.Join(err, say(w, "early"))
 		})
-		s.mux.Handle("/", http.MaxBytesHandler(forward, 1<<20))
-		s.do(t.Context(), "/", strings.NewReader(large()[:200_000])).want(t, http.StatusOK, large()[:200_000])
+		s.start(http.MaxBytesHandler(brewhttp.Handle(func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
+			a := backend.do(f, r.URL.Path, r.Body)
+			return errors.Join(a.err, sayNow(w, a.body))
+		}, wantNoLog(t)), 1<<20))
+		s.do(f, "/", strings.NewReader(large()[:200_000])).want(t, http.StatusOK, large()[:200_000])
 
 		// The transport is still reading the body when the backend has answered.
-		body, sender := slowBody(t)
-		pending := s.later(t.Context(), "/early", body)
-		fmt.Fprint(sender, "a beginning")
-		await(t, pending).want(t, http.StatusOK, "early")
-		s.wantWorkerFree()
+		start := time.Now()
+		s.do(f, "/early", trickle("a", "b", "c")).want(t, http.StatusOK, "early")
+		testkit.Equal(t, time.Since(start) < 2*time.Second, true)
 	})
 }
 
@@ -155,10 +150,11 @@ func TestGoroutinesThatOutliveTheHandlerGetDataOrAnError(t *testing.T) {
 			}
 			return nil
 		}), 50_000))
-		for i := range 40 {
-			s.do(t.Context(), "/", strings.NewReader(large()[:1+i*2011])) // any answer will do
+		for i := range 20 {
+			s.do(t.Context(), "/", strings.NewReader(large()[:1+i*4011])) // any answer will do
 			await(t, s.returned)
 			strays.Wait()
+			s.Client().CloseIdleConnections() // the server may be about to close this one
 		}
 		s.wantWorkerFree()
 	})

@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/brewhttp"
@@ -96,5 +100,57 @@ func TestDelegateThatStopsWithItsContextIsCutOff(t *testing.T) {
 		if text, err := io.ReadAll(body); err == nil {
 			t.Errorf("%q passed for a whole response", text)
 		}
+	})
+}
+
+// proxyTo returns a handler that has a reverse proxy answer within the time limit.
+func proxyTo(backend *memorySite, limit time.Duration) brewhttp.HandlerFunc {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "backend"})
+	proxy.Transport = backend.client.Transport
+	proxy.ErrorLog = backend.server.ErrorLog
+	return func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
+		_ = f.Timeout(limit, func() error { return brewhttp.Delegate(f, w, r, proxy) }) // the response must fail all the same
+		return nil
+	}
+}
+
+func TestDelegateToAReverseProxy(t *testing.T) {
+	inMemory(t, func(t *testing.T, f *brew.Fiber, s *memorySite) {
+		backend := newMemorySite(t, false)
+		backend.handle(func(f *brew.Fiber, w http.ResponseWriter, r *http.Request) error {
+			if r.URL.Path == "/count" {
+				return counting(f, w, r)
+			}
+			return echoBody(f, w, r)
+		})
+		s.handle(proxyTo(backend, 2500*time.Millisecond))
+		s.do(f, "/", strings.NewReader(large()[:300_000])).want(t, http.StatusOK, large()[:300_000])
+		a := s.do(f, "/count", nil)
+		testkit.Equal(t, a.body, "12")
+		testkit.Equal(t, a.err != nil, true)
+	})
+}
+
+func TestUpgradeThroughDelegateAndDo(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		s, backend := newMemorySite(t, false), newMemorySite(t, false)
+		backend.start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			maps.Copy(w.Header(), http.Header{"Connection": {"Upgrade"}, "Upgrade": {"echo"}})
+			w.WriteHeader(http.StatusSwitchingProtocols)
+			hijacking.do(&play{w: w, r: r})
+		}))
+		s.handle(proxyTo(backend, time.Hour))
+		request := s.request(t.Context(), "/", nil)
+		request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"echo"}}
+		response, err := brewhttp.Do(f, s.client, request)
+		testkit.NoError(t, err)
+		defer response.Body.Close()
+		echoed := make([]byte, 4)
+		testkit.NoError(t, f.Blocking(func(context.Context) error {
+			_, writeErr := io.WriteString(response.Body.(io.Writer), "ping")
+			_, readErr := io.ReadFull(response.Body, echoed)
+			return errors.Join(writeErr, readErr)
+		}))
+		testkit.Equal(t, string(echoed), "ping")
 	})
 }

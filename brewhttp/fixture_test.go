@@ -44,6 +44,7 @@ const (
 
 // eachProtocol runs test against a new site for each protocol.
 func eachProtocol(t *testing.T, test func(t *testing.T, s *site)) {
+	t.Parallel() // net/http and crypto/tls linger over the connections that they give up
 	for _, protocol := range []string{"http1", "tls", "http2"} {
 		t.Run(protocol, func(t *testing.T) { test(t, newSite(t, protocol)) })
 	}

@@ -117,7 +117,6 @@ func TestSlowReaderDoesNotDelayShutdown(t *testing.T) {
 }
 
 func TestWriteCanceledPartWay(t *testing.T) {
-	t.Parallel() // crypto/tls takes five seconds to close a stalled connection
 	eachProtocol(t, func(t *testing.T, s *site) {
 		s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
 			testkit.NoError(t, flush(w))
@@ -158,7 +157,6 @@ func TestCanceledFlushLosesNothing(t *testing.T) {
 }
 
 func TestWriteDeadline(t *testing.T) {
-	t.Parallel() // crypto/tls takes five seconds to close a stalled connection
 	eachProtocol(t, func(t *testing.T, s *site) {
 		s.handle("/", func(f *brew.Fiber, w http.ResponseWriter, _ *http.Request) error {
 			testkit.NoError(t, flush(w))
