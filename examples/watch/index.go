@@ -1,9 +1,7 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -39,7 +37,7 @@ func (x *index) update(touched map[string]bool, rescan bool) (batch, error) {
 	names := slices.Collect(maps.Keys(touched))
 	if rescan {
 		entries, err := os.ReadDir(x.dir)
-		if err != nil {
+		if err != nil && !isGone(err) {
 			return b, err
 		}
 		names = slices.Collect(maps.Keys(x.stamps))
@@ -65,10 +63,10 @@ func (x *index) look(name string) (change string, err error) {
 	before, known := x.stamps[name]
 	info, err := os.Lstat(filepath.Join(x.dir, name))
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && known:
+	case isGone(err) && known:
 		delete(x.stamps, name)
 		return "removed", nil
-	case errors.Is(err, fs.ErrNotExist):
+	case isGone(err):
 		return "", nil
 	case err != nil:
 		return "", err

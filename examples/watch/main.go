@@ -6,6 +6,9 @@
 // File events come at a rate that nobody controls, so they go into an inbox that
 // drops the oldest when it is full. Memory stays flat and nothing is missed: if
 // any were dropped, the whole directory is scanned again.
+//
+// If the directory is removed, its files are reported as removed. The watch goes
+// on once a directory of that name is there again.
 package main
 
 import (
@@ -29,6 +32,7 @@ const (
 	capacity = 256                    // events in the inbox
 	quiet    = 100 * time.Millisecond // ends a burst
 	maxDelay = time.Second            // ends a burst that never goes quiet
+	recheck  = time.Second            // between looks at whether the directory was replaced
 )
 
 // everything stands in the inbox for events that the system itself has lost.
@@ -51,13 +55,18 @@ func main() {
 
 // watch reports what dir holds, and then each batch of changes.
 func watch(f *brew.Fiber, dir string, names *inbox.Inbox[string], report func(*brew.Fiber, batch)) error {
+	dir, err := filepath.Abs(dir) // "." would go on naming a directory that was removed
+	if err != nil {
+		return err
+	}
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return err
 	}
 	f.Defer(func() { watcher.Close() })
-	if err := watcher.Add(dir); err != nil {
-		return fmt.Errorf("watching %s: %w", dir, err)
+	target := &target{dir: dir, watcher: watcher}
+	if err := f.Blocking(func(context.Context) error { return target.attach() }); err != nil {
+		return err
 	}
 
 	f.Go(func(f *brew.Fiber) error {
@@ -70,11 +79,22 @@ func watch(f *brew.Fiber, dir string, names *inbox.Inbox[string], report func(*b
 		before := dropped
 		dropped = names.Dropped()
 		rescan := touched[everything] || dropped != before
-		b, err := brew.Blocking(f, func(context.Context) (batch, error) { return files.update(touched, rescan) })
+		b, err := brew.Blocking(f, func(context.Context) (batch, error) {
+			if !rescan && !target.isReplaced() {
+				return files.update(touched, false)
+			}
+			// The news of a replacement may be among the events that were lost.
+			if err := target.attach(); err != nil && !isGone(err) {
+				return batch{}, err
+			}
+			return files.update(touched, true)
+		})
 		if err != nil {
 			return err
 		}
-		report(f, b)
+		if b.rescanned || len(b.changes) > 0 {
+			report(f, b)
+		}
 		touched = nextBurst(f, names)
 	}
 }
@@ -85,13 +105,14 @@ func forward(ctx context.Context, watcher *fsnotify.Watcher, dir string, names *
 	for {
 		select {
 		case event := <-watcher.Events:
-			if filepath.Clean(event.Name) == filepath.Clean(dir) {
+			if filepath.Clean(event.Name) == dir {
 				names.Post(everything) // the directory itself may be gone
 			} else {
 				names.Post(filepath.Base(event.Name))
 			}
 		case err := <-watcher.Errors:
-			if !errors.Is(err, fsnotify.ErrEventOverflow) {
+			// EINVAL comes when the directory is moved, and removed before fsnotify lets go of it.
+			if !errors.Is(err, fsnotify.ErrEventOverflow) && !errors.Is(err, syscall.EINVAL) {
 				return err
 			}
 			names.Post(everything)
@@ -101,9 +122,13 @@ func forward(ctx context.Context, watcher *fsnotify.Watcher, dir string, names *
 	}
 }
 
-// nextBurst waits for a name, and collects more until they stop coming.
+// nextBurst waits for a name, and collects more until they stop coming. It returns
+// nothing if no name comes before it is time to recheck the directory.
 func nextBurst(f *brew.Fiber, names *inbox.Inbox[string]) map[string]bool {
-	name, _ := names.Recv(f)
+	var name string
+	if f.Select(names.RecvEvent().Into(&name), brew.After(recheck).Into(nil)) == 1 {
+		return nil
+	}
 	touched := map[string]bool{name: true}
 
 	// After counts from each Select, so every name starts the quiet period afresh.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -37,7 +38,9 @@ type session struct {
 func watching(t *testing.T, test func(s *session)) error {
 	return brew.Run(t.Context(), func(f *brew.Fiber) error {
 		names := inbox.New[string](capacity, inbox.DropOldest)
-		s := &session{t, f, t.TempDir(), names, brew.NewChan[batch](0), brew.NewChan[struct{}](0)}
+		dir := filepath.Join(t.TempDir(), "parent", "watched")
+		check(t, os.MkdirAll(dir, 0o700))
+		s := &session{t, f, dir, names, brew.NewChan[batch](0), brew.NewChan[struct{}](0)}
 		s.write("old", "")
 		return f.Timeout(30*time.Second, func() error {
 			f.Go(func(f *brew.Fiber) error {
@@ -107,13 +110,55 @@ func TestRescansAfterDrops(t *testing.T) {
 	}))
 }
 
-func TestEndsWhenTheDirectoryIsRemoved(t *testing.T) {
-	err := watching(t, func(s *session) {
-		check(t, os.RemoveAll(s.dir))
-		s.want("the", "watch", "ends")
-	})
-	if !errors.Is(err, fs.ErrNotExist) {
-		t.Error("got", err)
+func TestGoesOnInADirectoryMadeAgain(t *testing.T) {
+	remove := func(s *session) { check(s.t, os.RemoveAll(s.dir)) }
+	move := func(s *session) { check(s.t, os.Rename(s.dir, s.dir+".old")) }
+	for name, takeAway := range map[string]func(*session){
+		"removed": remove,
+		"moved":   move,
+		"moved and removed": func(s *session) {
+			move(s)
+			check(s.t, os.RemoveAll(s.dir+".old"))
+		},
+		// Linux tells of the removal only once nobody has the directory open, as a shell in it has.
+		"removed while open": func(s *session) {
+			open, err := os.Open(s.dir)
+			check(s.t, err)
+			s.t.Cleanup(func() { open.Close() })
+			remove(s)
+		},
+		"parent moved": func(s *session) { check(s.t, os.Rename(filepath.Dir(s.dir), filepath.Dir(s.dir)+".old")) },
+	} {
+		for _, when := range []string{"at once", "later"} {
+			t.Run(name+", made again "+when, func(t *testing.T) {
+				t.Parallel()
+				check(t, watching(t, func(s *session) {
+					takeAway(s)
+					want := []string{`added "first"`, `removed "old"`}
+					if when == "later" {
+						s.want(want[1])
+						want = want[:1]
+					}
+					check(t, os.MkdirAll(s.dir, 0o700))
+					s.write("first", "")
+					s.want(want...)
+
+					s.write("second", "")
+					s.want(`added "second"`)
+				}))
+			})
+		}
+	}
+}
+
+func TestRefusesWhatIsNoDirectory(t *testing.T) {
+	for path, want := range map[string]error{"missing": fs.ErrNotExist, "main.go": syscall.ENOTDIR} {
+		err := brew.Run(t.Context(), func(f *brew.Fiber) error {
+			return watch(f, path, inbox.New[string](capacity, inbox.DropOldest), func(*brew.Fiber, batch) { t.Fatal("watching", path) })
+		})
+		if !errors.Is(err, want) {
+			t.Errorf("%s gave %v, want %v", path, err, want)
+		}
 	}
 }
 
