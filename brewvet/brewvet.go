@@ -24,10 +24,17 @@ The rules:
 	escape        a Child or Group that may outlive its scope or leave its fiber
 	wrongfiber    a *Fiber used by another fiber or by a goroutine
 	freeze        a call that blocks the worker instead of parking the fiber
-	nopark        parking under a sync.Mutex or in a sync.Once; LockOSThread
+	nopark        parking under a lock of package sync, on a locked thread or under C
 	earlycleanup  a Go defer that releases what a child still uses
 	swallow       a recover that would stop a cancel
 	unsynced      an Event or Case that is built and dropped
+	outcome       a Go defer that takes a nil error for success
+	deferpark     cleanup in a Go defer that a cancel can cut short
+	skipped       a release after a park, which a cancel would skip
+	outercontext  a Blocking function that ignores its context for another
+	discard       a race over values that need closing
+	shared        a variable or a map written in parallel without a lock
+	shardstate    a shard's state that leaves brewkit.On
 
 A "//brewvet:ignore reason" comment silences the line that it ends, or the
 next one if it stands alone.`,
@@ -46,6 +53,13 @@ var rules = []struct {
 	{"earlycleanup", checkEarlyCleanup},
 	{"swallow", checkSwallow},
 	{"unsynced", checkUnsynced},
+	{"outcome", checkOutcome},
+	{"deferpark", checkDeferPark},
+	{"skipped", checkSkipped},
+	{"outercontext", checkOuterContext},
+	{"discard", checkDiscard},
+	{"shared", checkShared},
+	{"shardstate", checkShardState},
 }
 
 func run(pass *analysis.Pass) (any, error) {

@@ -37,7 +37,7 @@ func checkEarlyCleanup(c *checker) {
 			}
 			for _, resource := range c.released(s) {
 				if c.usedTooLate(fn, s, resource) {
-					c.report(s.cur.Parent().Node(), c.deferToScope(s, resource),
+					c.report(s.cur.Parent().Node(), c.deferToScope(s),
 						"this defer releases %s before the scope joins the child that uses it; use f.Defer, or join the child first",
 						types.ExprString(resource))
 				}
@@ -48,12 +48,8 @@ func checkEarlyCleanup(c *checker) {
 
 // released gives what a deferred call closes or releases.
 func (p *program) released(deferred *step) []ast.Expr {
-	steps := []*step{deferred}
-	if literal, ok := p.origin(deferred.call().Fun).(*ast.FuncLit); ok {
-		steps = p.byNode[literal].steps
-	}
 	var resources []ast.Expr
-	for _, s := range steps {
+	for _, s := range p.deferredSteps(deferred) {
 		if s.call() == nil {
 			continue
 		}
@@ -71,7 +67,7 @@ func (p *program) released(deferred *step) []ast.Expr {
 }
 
 func (p *program) usedTooLate(fn *function, deferred *step, resource ast.Expr) bool {
-	parks := func(s *step) bool { return s.parks(inPlace) != nil }
+	parks := func(s *step) bool { return s.parks() != nil }
 	return slices.ContainsFunc(fn.stepsAfter(deferred.cur.Node()), func(start *step) bool {
 		if !p.leavesInUse(fn, start, resource) && !p.closureLeavesInUse(fn, start, resource) {
 			return false
@@ -115,7 +111,20 @@ func (p *program) leavesInUse(fn *function, s *step, resource ast.Expr) bool {
 		arg := nth(p.arguments(s.call()), i)
 		return arg != nil && p.uses(s.cur.Child(arg), resource, map[*types.Var]bool{})
 	})
-	return lent && !p.joined(s) && !p.awaited(fn, s, s)
+	return lent && !p.joined(s) && !p.awaited(fn, s, s) && !p.flushed(s)
+}
+
+// flushed reports whether start makes an Outbox that may be flushed: here, or by code
+// that is given it.
+func (p *program) flushed(start *step) bool {
+	if !newOutbox.hasFunc(p.callee(start.call())) {
+		return false
+	}
+	name := assignedTo(start.cur)
+	return name == nil || slices.ContainsFunc(p.mentions[p.variable(name)], func(mention inspector.Cursor) bool {
+		method, ok := mention.Parent().Node().(*ast.SelectorExpr)
+		return !ok || method.Sel.Name == "Flush"
+	})
 }
 
 // closureLeavesInUse is leavesInUse for a closure of fn that s runs in fn's own scope.
@@ -208,15 +217,15 @@ func (p *program) waitsAt(fn *function, mention inspector.Cursor) bool {
 
 // deferToScope turns the defer into a call of f.Defer, where that changes only
 // when it runs: it reads no variable that changes, sets no result, recovers nothing.
-func (p *program) deferToScope(s *step, resource ast.Expr) *analysis.SuggestedFix {
+func (p *program) deferToScope(s *step) *analysis.SuggestedFix {
 	const message = "Defer it to the end of the scope"
 	fiber := p.fiberName(s.cur)
-	if fiber == "" || len(p.values[p.variable(resource)]) > 1 {
+	if fiber == "" {
 		return nil
 	}
 	for node := range ast.Preorder(s.call()) {
 		ident, ok := node.(*ast.Ident)
-		if p.callsBuiltin(node, "recover") || ok && p.variable(ident) != nil && p.variable(ident).Kind() == types.ResultVar {
+		if p.callsBuiltin(node, "recover") || ok && p.mayChange(p.variable(ident)) {
 			return nil
 		}
 	}
@@ -225,4 +234,11 @@ func (p *program) deferToScope(s *step, resource ast.Expr) *analysis.SuggestedFi
 		return newFix(message, replace(statement.Pos(), call.Pos(), fiber+".Defer("), replace(call.Lparen, call.End(), ")"))
 	}
 	return newFix(message, replace(statement.Pos(), call.Pos(), fiber+".Defer(func() { "), insert(call.End(), " })"))
+}
+
+// mayChange reports whether v is a result, or may be given a new value.
+func (p *program) mayChange(v *types.Var) bool {
+	return v != nil && (v.Kind() == types.ResultVar || slices.ContainsFunc(p.mentions[v], func(mention inspector.Cursor) bool {
+		return isAssigned(mention) || mention.ParentEdgeKind() == edge.SelectorExpr_Sel && isAssigned(mention.Parent())
+	}))
 }

@@ -36,6 +36,11 @@ func checkEscape(c *checker) {
 			if len(node.Results) == 0 && c.returnsHandle(cur) {
 				c.report(node, nil, "a Child or Group is returned, and may outlive its scope; %s", keepLocal)
 			}
+			for _, result := range node.Results {
+				if c.closesOverOwnHandle(c.innermost(cur), result) {
+					c.report(result, nil, "this closure is returned with a Child or Group in it, which may outlive its scope; %s", keepLocal)
+				}
+			}
 		case *ast.FuncLit:
 			if isStored(cur) && !c.byNode[node].foreign() && c.capturesA(handleTypes, c.byNode[node]) {
 				c.report(node, nil, "this closure is stored with a Child or Group in it, which may outlive its scope; %s", keepLocal)
@@ -50,6 +55,7 @@ func checkEscape(c *checker) {
 			}
 		}
 	}
+	checkClosedBody(c)
 	for capture := range c.captures() {
 		if c.isHandle(capture.ident) {
 			c.report(capture.ident, nil, "%s is captured by another fiber or a goroutine, and only its own fiber may use it; %s",
@@ -116,10 +122,21 @@ func (p *program) isHandle(expr ast.Expr) bool {
 }
 
 func (p *program) returnsHandle(cur inspector.Cursor) bool {
-	for fn := range p.enclosing(cur) {
-		return slices.ContainsFunc(slices.Collect(fn.sig.Results().Variables()), func(result *types.Var) bool {
-			return handleTypes.hasType(result.Type())
-		})
+	return slices.ContainsFunc(typesOf(p.innermost(cur).sig.Results()), handleTypes.hasType)
+}
+
+// closesOverOwnHandle reports whether expr is a closure over a Child or a Group that
+// fn has made. One that fn was given is its caller's concern.
+func (p *program) closesOverOwnHandle(fn *function, expr ast.Expr) bool {
+	closure := p.literalOf(expr)
+	if closure == nil || closure.foreign() {
+		return false
+	}
+	for cur := range closure.cur.Preorder((*ast.Ident)(nil)) {
+		v := p.variable(cur.Node().(*ast.Ident))
+		if v != nil && v.Kind() == types.LocalVar && handleTypes.hasType(v.Type()) && fn.declares(v) && !closure.declares(v) {
+			return true
+		}
 	}
 	return false
 }

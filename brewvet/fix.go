@@ -1,6 +1,7 @@
 package brewvet
 
 import (
+	"go/ast"
 	"go/token"
 	"go/types"
 
@@ -18,6 +19,15 @@ func replace(from, to token.Pos, text string) analysis.TextEdit {
 
 func insert(at token.Pos, text string) analysis.TextEdit {
 	return replace(at, at, text)
+}
+
+// nameParam gives a name to a parameter of a literal that is blank, or is its only one
+// and has no name.
+func nameParam(literal *function, param *types.Var, name string) analysis.TextEdit {
+	if param.Name() == "_" {
+		return replace(param.Pos(), param.Pos()+1, name)
+	}
+	return insert(literal.cur.Node().(*ast.FuncLit).Type.Params.List[0].Pos(), name+" ")
 }
 
 // fiberName gives the name by which the code at cur can refer to its own

@@ -13,14 +13,21 @@ type flow struct {
 	blocks map[*step]*cfg.Block
 }
 
-func (p *program) newFlow(fn *function) flow {
+// entry is a step that comes before all those of a function.
+var entry = new(step)
+
+// newFlow builds the graph of fn's steps, and of any more that stand for its statements.
+func (p *program) newFlow(fn *function, more ...*step) flow {
 	byNode := map[ast.Node]*step{}
-	for _, s := range fn.steps {
+	for _, s := range slices.Concat(fn.steps, more) {
 		byNode[s.cur.Node()] = s
 	}
 	f := flow{steps: map[*cfg.Block][]*step{}, blocks: map[*step]*cfg.Block{}}
 	mayReturn := func(call *ast.CallExpr) bool { return !p.callsBuiltin(call, "panic") }
-	for _, block := range cfg.New(fn.body, mayReturn).Blocks {
+	blocks := cfg.New(fn.body, mayReturn).Blocks
+	f.steps[blocks[0]] = []*step{entry}
+	f.blocks[entry] = blocks[0]
+	for _, block := range blocks {
 		for _, statement := range block.Nodes {
 			for node := range ast.Preorder(statement) {
 				if s := byNode[node]; s != nil {

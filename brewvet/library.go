@@ -13,6 +13,7 @@ const (
 	inboxPath = brewPath + "/inbox"
 	netPath   = brewPath + "/brewnet"
 	httpPath  = brewPath + "/brewhttp"
+	kitPath   = brewPath + "/brewkit"
 	testPath  = brewPath + "/brewtest"
 )
 
@@ -28,35 +29,66 @@ var (
 	neverParks = newNameSet(map[string]string{
 		brewPath: `Fiber\.(Brew|Go|Defer|Finally|Rand|Context|Canceler|Cause|Spawner|Contained|Shield)|` +
 			`Start|NewGroup|FromChan|Contained|Spawner\.\w+|Param\.\w+`,
-		netPath: `AdoptListener|Conn\.Stream`,
+		netPath:  `Adopt(Listener|PacketConn)|Conn\.Stream|NewOutbox|Outbox\.Post|StdDialer`,
+		kitPath:  `NewFlight|Topic\.Subscribe`,
+		testPath: `Errorf|NewHost|Partition|Heal`,
 	})
-	runners  = newNameSet(map[string]string{brewPath: `Run`, testPath: `Run|Explore|Search`})
-	starters = namesIn(brewPath, `Fiber\.(Brew|Go)|Start|Group\.Go|Spawner\.(Brew|Go)`)
-	binders  = namesIn(brewPath, `Bind|BindValue`)
-	mapChan  = namesIn(brewPath, `MapChan`)
+	// neverUnwinds lists the calls that park and return a cancel as an error, unless
+	// their callback unwinds.
+	neverUnwinds = newNameSet(map[string]string{
+		brewPath: `(Fiber\.)?(Blocking|Scope|WithContext|Timeout)|Abandonable|Future\.WaitOrCancel`,
+		httpPath: `Do|Delegate`,
+	})
+
+	runners   = newNameSet(map[string]string{brewPath: `Run`, testPath: `Run|Explore|Search`})
+	starters  = newNameSet(map[string]string{brewPath: `Fiber\.(Brew|Go)|Start|Group\.Go|Spawner\.(Brew|Go)`, testPath: `NewHost`})
+	binders   = namesIn(brewPath, `Bind|BindValue`)
+	blocking  = namesIn(brewPath, `(Fiber\.)?Blocking`)
+	offloads  = namesIn(brewPath, `(Fiber\.)?Blocking|Abandonable`)
+	mapChan   = namesIn(brewPath, `MapChan`)
+	thread    = namesIn(brewPath, `Thread`)
+	onShard   = namesIn(kitPath, `On|OnContext`)
+	httpDo    = namesIn(httpPath, `Do`)
+	stdDialer = namesIn(netPath, `StdDialer`)
+	newOutbox = namesIn(netPath, `NewOutbox`)
 	// fiberBound lists the calls whose result goes on using the fiber.
 	fiberBound = newNameSet(map[string]string{brewPath: `\w+\.All`, inboxPath: `\w+\.All`, netPath: `Conn\.Stream`})
 
 	// callbacks says how calls run a callback that takes no fiber.
-	callbacks = []struct {
-		of     nameSet
-		manner manner
-	}{
-		{namesIn(brewPath, `(Fiber\.)?Blocking|Abandonable`), onGoroutine},
+	callbacks = []mannerOf{
+		{offloads, onGoroutine | parallel},
 		{namesIn(brewPath, `Fiber\.Shield`), scoped | shielded},
 		{namesIn(brewPath, `Fiber\.(Defer|Finally)`), later | shielded},
-		{namesIn(brewPath, `(Fiber\.)?(Scope|WithContext|Graceful|Contained|Timeout)`), scoped},
-		{namesIn(brewPath, `Wrap|Guard|WithNack|Event\.Then`), later},
-		{namesIn(brewPath, `(Mutex|Param)\.With|RaceWith`), inPlace},
+		{newNameSet(map[string]string{brewPath: `(Fiber\.)?(Scope|WithContext|Graceful|Contained|Timeout)`, kitPath: `Retry`}), scoped},
+		{newNameSet(map[string]string{brewPath: `Wrap|Guard|WithNack|Event\.Then`, kitPath: `Watch\.When`}), later},
+		{newNameSet(map[string]string{brewPath: `(Mutex|Param)\.With|RaceWith`, kitPath: `RWMutex\.\w+|Watch\.Wait|Hedge`}), inPlace},
+	}
+	// children says how calls run a callback that takes a fiber, if there is more
+	// to it than one new fiber on the same worker.
+	children = []mannerOf{
+		{onShard, onChild | parallel},
+		{newNameSet(map[string]string{httpPath: `Handle`, kitPath: `NewShards`}), onChild | parallel | many},
+		{newNameSet(map[string]string{
+			brewPath:  `Map|MapChan`,
+			inboxPath: `Calls\.Serve`,
+			netPath:   `Listener\.Serve|WhenReadable`,
+			httpPath:  `Bridge\.Handler`,
+			kitPath:   `NewFlight`,
+		}), onChild | many},
 	}
 )
+
+type mannerOf struct {
+	calls  nameSet
+	manner manner
+}
 
 func inLibrary(pkg *types.Package) bool {
 	if pkg == nil {
 		return false
 	}
 	switch pkg.Path() {
-	case brewPath, inboxPath, netPath, httpPath, testPath:
+	case brewPath, inboxPath, netPath, httpPath, kitPath, testPath:
 		return true
 	}
 	return strings.HasPrefix(pkg.Path(), brewPath+"/internal/")
@@ -83,14 +115,23 @@ func librarySummary(fn *types.Func) summary {
 		if !neverParks.has(fn) {
 			s.Parks = &trail{}
 		}
+		if !neverUnwinds.has(fn) {
+			s.Unwinds = s.Parks
+		}
+		if stdDialer.has(fn) {
+			s.ResultBlocks = &trail{Advice: useBrewnet}
+		}
 	case runners.has(fn):
 		s.Blocks = &trail{Advice: "call the function with this fiber, or start it as a child"}
-	case isTwin && twin != "" && sig.Recv() != nil:
+	case isTwin && twin != "" && sig.Params().Len() > 0 && contextType.hasType(sig.Params().At(0).Type()):
 		s.Blocks = &trail{Advice: "call " + twin + " with the fiber"}
 	}
 	for i := range sig.Params().Len() {
 		if mapChan.has(fn) && sig.Params().At(i).Name() == "out" {
 			s.Feeds = []int{i}
+		}
+		if newOutbox.has(fn) && sockets.hasType(sig.Params().At(i).Type()) {
+			s.Lends = []int{i}
 		}
 		t := sig.Params().At(i).Type()
 		rest := sig.Variadic() && i == sig.Params().Len()-1
@@ -108,13 +149,14 @@ func librarySummary(fn *types.Func) summary {
 }
 
 func callbackManner(fn *types.Func, callback *types.Signature) manner {
+	table, otherwise := callbacks, stored
 	if fiberParam(callback) != nil {
-		return onChild
+		table, otherwise = children, onChild
 	}
-	for _, known := range callbacks {
-		if known.of.has(fn) {
+	for _, known := range table {
+		if known.calls.has(fn) {
 			return known.manner
 		}
 	}
-	return stored
+	return otherwise
 }

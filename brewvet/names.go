@@ -28,6 +28,36 @@ func isFunc(t types.Type) bool {
 	return ok
 }
 
+func isMap(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Map)
+	return ok
+}
+
+// isReference reports whether a copy of a value of type t shares its memory.
+func isReference(t types.Type) bool {
+	_, isPointer := t.Underlying().(*types.Pointer)
+	return isPointer || isMap(t)
+}
+
+func isError(t types.Type) bool {
+	return t != nil && types.Identical(t, types.Universe.Lookup("error").Type())
+}
+
+// hasMethod reports whether a variable of type t has the exported method.
+func hasMethod(t types.Type, name string) bool {
+	found, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
+	_, ok := found.(*types.Func)
+	return ok
+}
+
+func typesOf(tuple *types.Tuple) []types.Type {
+	var list []types.Type
+	for v := range tuple.Variables() {
+		list = append(list, v.Type())
+	}
+	return list
+}
+
 // localName names obj within its package: "Sleep", "WaitGroup.Wait".
 func localName(obj types.Object) string {
 	if fn, ok := obj.(*types.Func); ok && fn.Signature().Recv() != nil {

@@ -5,20 +5,28 @@ import (
 	"go/types"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // checkNoPark reports a fiber that parks while it holds a lock of package sync,
 // on which the next fiber would block the worker for good, and one that locks
-// its thread, after which parking is a fatal error.
+// its thread or is called back by C, where parking is a fatal error.
 func checkNoPark(c *checker) {
 	const advice = "a fiber that wants the lock meanwhile would block the worker for good; park outside it, or use a brew.Mutex"
+	const inC = "%s parks in a callback from C, which is a fatal error; post to an inbox instead"
 	for _, fn := range c.funcs {
 		underLock := c.stepsUnderLock(fn)
 		for _, s := range fn.steps {
-			if parks, lock := s.parks(inPlace), underLock[s]; parks != nil && lock != nil {
+			if parks, lock := s.parks(), underLock[s]; parks != nil && lock != nil {
 				c.report(s.cur.Node(), nil, "%s parks after %s: %s", parks, types.ExprString(lock.call().Fun), advice)
 			}
+			if parks := s.parks(); parks != nil && exportedToC(fn) {
+				c.report(s.cur.Node(), nil, inC, parks)
+			}
 			for _, t := range s.targets {
+				if t.Parks != nil && t.manner.has(fromC) {
+					c.report(t.at, nil, inC, t.Parks)
+				}
 				if t.Parks != nil && t.manner.has(locked) {
 					c.report(t.at, nil, "%s parks while %s holds a lock: %s", t.Parks, s.targets[0].name, advice)
 				}
@@ -32,13 +40,25 @@ func checkNoPark(c *checker) {
 	})
 }
 
-// lockBalance reports whether fn is a helper that only takes a mutex, or one
-// that starts by releasing its caller's.
+// exportedToC reports whether fn has cgo's export directive.
+func exportedToC(fn *function) bool {
+	decl, ok := fn.cur.Node().(*ast.FuncDecl)
+	return ok && decl.Doc != nil && slices.ContainsFunc(decl.Doc.List, func(comment *ast.Comment) bool {
+		return strings.HasPrefix(comment.Text, "//export ")
+	})
+}
+
+// lockBalance reports whether fn is a helper that takes a mutex for its caller, or
+// one that starts by releasing its caller's. The former does nothing else, or returns
+// the function that unlocks.
 func (p *program) lockBalance(fn *function) (locks, unlocks bool) {
 	for cur := range fn.cur.Preorder((*ast.SelectorExpr)(nil)) {
 		method := p.object(cur.Node().(ast.Expr))
 		if unlockers.has(method) {
-			return false, !locks
+			returned := slices.ContainsFunc(fn.results, func(result ast.Expr) bool {
+				return isFunc(p.info.TypeOf(result)) && encloses(result, cur.Node().Pos())
+			})
+			return locks && returned, !locks && !returned
 		}
 		locks = locks || lockers.has(method)
 	}

@@ -17,10 +17,11 @@ import (
 
 // A program is one package, indexed for the rules.
 type program struct {
-	pkg  *types.Package
-	info *types.Info
-	fset *token.FileSet
-	root inspector.Cursor
+	pkg    *types.Package
+	module string // its path, if it is known
+	info   *types.Info
+	fset   *token.FileSet
+	root   inspector.Cursor
 
 	funcs    []*function
 	byNode   map[ast.Node]*function
@@ -47,6 +48,7 @@ type function struct {
 	dependents []*function // those whose summaries were built on this one
 	called     bool        // whether any step of the package is known to run it
 	manner     manner      // all the ways in which those steps do
+	inPlace    bool        // whether one of them runs it in its own scope
 }
 
 // A step is a call, a channel operation, a select or a range loop.
@@ -91,7 +93,7 @@ func (fn *function) foreign() bool {
 }
 
 func (fn *function) declares(v *types.Var) bool {
-	return fn.cur.Node().Pos() <= v.Pos() && v.Pos() < fn.cur.Node().End()
+	return encloses(fn.cur.Node(), v.Pos())
 }
 
 func newProgram(pass *analysis.Pass) *program {
@@ -107,6 +109,9 @@ func newProgram(pass *analysis.Pass) *program {
 		values:   map[*types.Var][]ast.Expr{},
 		mentions: map[*types.Var][]inspector.Cursor{},
 		ignored:  map[line]bool{},
+	}
+	if pass.Module != nil {
+		p.module = pass.Module.Path
 	}
 	for _, fact := range pass.AllObjectFacts() {
 		p.imported[fact.Object] = fact.Fact.(*summary)
@@ -306,6 +311,32 @@ func (p *program) enclosing(cur inspector.Cursor) iter.Seq[*function] {
 			}
 		}
 	}
+}
+
+// innermost gives the function that cur is in, or nil.
+func (p *program) innermost(cur inspector.Cursor) *function {
+	for fn := range p.enclosing(cur) {
+		return fn
+	}
+	return nil
+}
+
+// literalOf gives the function literal that expr is or holds, or nil.
+func (p *program) literalOf(expr ast.Expr) *function {
+	return p.byNode[p.origin(expr)]
+}
+
+// functionOf gives the literal that expr holds or the function of this package that it
+// names, or nil.
+func (p *program) functionOf(expr ast.Expr) *function {
+	if fn, ok := p.object(p.origin(expr)).(*types.Func); ok {
+		return p.declared[fn.Origin()]
+	}
+	return p.literalOf(expr)
+}
+
+func encloses(node ast.Node, pos token.Pos) bool {
+	return node.Pos() <= pos && pos < node.End()
 }
 
 func nth(list []ast.Expr, i int) ast.Expr {

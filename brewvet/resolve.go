@@ -23,6 +23,9 @@ func (r resolver) resolve(value ast.Expr, method string) []target {
 		return nil
 	}
 	value = ast.Unparen(value)
+	if bodyMethod, ok := strings.CutPrefix(method, ofBody); ok {
+		return r.responseBody(value, bodyMethod)
+	}
 	if method != "" {
 		found, _, _ := types.LookupFieldOrMethod(r.firstType(value), true, r.pkg, method)
 		fn, _ := found.(*types.Func)
@@ -117,6 +120,9 @@ func (r resolver) resolveMethod(value ast.Expr, method string, fn *types.Func) [
 		return found
 	}
 	listed := newTarget(displayName(fn), r.summaryOf(clientMethod(fn.Origin())))
+	if listed.Blocks == nil && waitsBehindInterface(r.firstType(value), fn) {
+		listed = newTarget(methodName(r.firstType(value), fn), summary{Blocks: &trail{Advice: useBlocking}})
+	}
 	listed.unknown = listed.Blocks == nil
 	if listed.unknown {
 		return append([]target{listed}, found...)
@@ -158,7 +164,11 @@ func (r resolver) result(call *ast.CallExpr, method string) []target {
 	case fn == nil:
 		return nil
 	case fiberBound.has(fn):
-		return []target{newTarget(displayName(fn), summary{Parks: &trail{}})}
+		parks := summary{Parks: &trail{}}
+		if method == "" { // an iterator; a stream returns a cancel as an error
+			parks.Unwinds = parks.Parks
+		}
+		return []target{newTarget(displayName(fn), parks)}
 	case commandPipes.has(fn) && transfers.MatchString(method):
 		return blockingStream(displayName(fn), method)
 	case wrappers.has(fn) && transfers.MatchString(method):
@@ -174,51 +184,11 @@ func (r resolver) result(call *ast.CallExpr, method string) []target {
 		}
 		return found
 	case method == "":
-		if maker := r.function(fn); maker.ResultBlocks != nil {
-			return []target{newTarget(maker.name, summary{Blocks: maker.ResultBlocks})}
+		if maker := r.function(fn); maker.ResultBlocks != nil || maker.Locks {
+			return []target{newTarget(maker.name, summary{Blocks: maker.ResultBlocks, Unlocks: maker.Locks})}
 		}
 	}
 	return nil
-}
-
-// httpStream resolves a method of the streams that net/http hides behind io's
-// interfaces. In a function that takes a fiber, the
-// writer and the request's body are brewhttp's, and park.
-func (r resolver) httpStream(value ast.Expr, method string) []target {
-	if !transfers.MatchString(method) || method == "WriteHeader" {
-		return nil
-	}
-	if body, ok := value.(*ast.SelectorExpr); ok && body.Sel.Name == "Body" {
-		if httpResponse.hasType(r.info.TypeOf(body.X)) {
-			return r.responseBody(body.X, method)
-		}
-		if !r.handlerParam(body.X, httpRequest) {
-			return nil
-		}
-	} else if !r.handlerParam(value, httpWriter) {
-		return nil
-	}
-	return []target{newTarget(types.ExprString(value)+"."+method, summary{Parks: &trail{}})}
-}
-
-// responseBody resolves a method of a response's body, which blocks unless the
-// response is seen not to come from a client.
-func (r resolver) responseBody(response ast.Expr, method string) []target {
-	made := r.origin(response)
-	switch maker := r.callee(made); {
-	case readResponse.hasFunc(maker):
-		return r.resolve(made.(*ast.CallExpr).Args[0], "Read")
-	case recordedResult.hasFunc(maker) || compositeOf(made) != nil:
-		return nil
-	}
-	return blockingStream("http.Response.Body", method)
-}
-
-// handlerParam reports whether expr is a parameter of the given type, of a
-// function that also takes a fiber.
-func (p *program) handlerParam(expr ast.Expr, of nameSet) bool {
-	v := p.variable(expr)
-	return p.owners[v] != nil && of.hasType(v.Type()) && fiberParam(p.owners[v].sig) != nil
 }
 
 func blockingStream(stream, method string) []target {

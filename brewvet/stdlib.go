@@ -18,6 +18,8 @@ import (
 const (
 	useBlocking = "move it into f.Blocking"
 	useBrewnet  = "use brewnet, or move it into f.Blocking"
+
+	pgxResults = `Rows\.Next|Row\.Scan|BatchResults\.\w+`
 )
 
 var (
@@ -30,8 +32,17 @@ var (
 	}{
 		{sleep, "use f.Sleep"},
 		{namesIn("sync", `WaitGroup\.Wait`), "start children and let their scope join them, or " + useBlocking},
-		{namesIn("sync", `Cond\.Wait`), "wait on a brew.Gate or a brew.Chan"},
+		{namesIn("sync", `Cond\.Wait`), "wait on a brew.Gate, a brew.Chan or a brewkit.Watch"},
 		{resolvers, useBlocking},
+		{namesIn("net/http", `(Client\.)?(Do|Get|Head|Post|PostForm)`), "use brewhttp.Do"},
+		{namesIn("net/http", `(Server\.)?((ListenAnd)?Serve(TLS)?|Shutdown)`), "use brewhttp.Serve"},
+		{newNameSet(map[string]string{
+			"net/http":          `\w+\.RoundTrip`,
+			"net/http/httputil": `ReverseProxy\.ServeHTTP`,
+		}), "use brewhttp.Do or brewhttp.Delegate"},
+		{namesIn("golang.org/x/time/rate", `Limiter\.WaitN?`), "use brewkit.Throttle"},
+		{namesIn("golang.org/x/sync/singleflight", `Group\.Do`), "use a brewkit.Flight"},
+		{namesIn("golang.org/x/sync/semaphore", `Weighted\.Acquire`), "use a brew.Semaphore"},
 		{newNameSet(map[string]string{
 			"net":        `Dial(Timeout|TCP|Unix)?|Dialer\.Dial\w*|\w*([cC]onn|Listener)\.(Read|Write|Accept)\w*`,
 			"crypto/tls": `Dial\w*|Dialer\.Dial\w*|Conn\.(Read|Write|Handshake\w*)`,
@@ -41,19 +52,16 @@ var (
 			"fmt":          `Scan(f|ln)?`,
 			"io":           `PipeReader\.Read|PipeWriter\.Write`,
 			"net":          `(Resolver\.)?Lookup\w+`,
-			"net/http": `(Client\.)?(Do|Get|Head|Post|PostForm)|\w+\.RoundTrip|` +
-				`(Server\.)?((ListenAnd)?Serve(TLS)?|Shutdown)`,
-			"net/http/httputil": `ReverseProxy\.ServeHTTP`,
-			"net/rpc":           `Dial\w*|Client\.Call|(Server\.)?(Accept|ServeConn|ServeCodec)`,
-			"net/smtp":          `Dial|SendMail|NewClient|Client\.(Auth|Data|Hello|Mail|Noop|Quit|Rcpt|Reset|StartTLS|Verify)`,
-			"os":                `Process\.Wait`,
-			"os/exec":           `Cmd\.(Run|Wait|Output|CombinedOutput)`,
+			"net/rpc":      `Dial\w*|Client\.Call|(Server\.)?(Accept|ServeConn|ServeCodec)`,
+			"net/smtp":     `Dial|SendMail|NewClient|Client\.(Auth|Data|Hello|Mail|Noop|Quit|Rcpt|Reset|StartTLS|Verify)`,
+			"os":           `Process\.Wait`,
+			"os/exec":      `Cmd\.(Run|Wait|Output|CombinedOutput)`,
+
+			"github.com/jackc/pgx/v4": pgxResults,
+			"github.com/jackc/pgx/v5": pgxResults,
+			"google.golang.org/grpc":  `ClientConn\.(Invoke|NewStream|WaitForStateChange)|Server\.(Serve|GracefulStop)`,
 		}), useBlocking},
 	}
-
-	// clientTypes names the type that an interface stands for when one of its
-	// methods has that type's name and signature, by the package of its result.
-	clientTypes = map[string]string{"net": "Dialer", "net/http": "Client", "database/sql": "DB"}
 
 	// wrappers lists the constructors whose result reads or writes their arguments.
 	wrappers = newNameSet(map[string]string{
@@ -82,13 +90,14 @@ var (
 		"text/template": `Template\.Execute(Template)?`,
 	})
 
-	commandPipes   = namesIn("os/exec", `Cmd\.Std(in|out|err)Pipe`)
-	readResponse   = namesIn("net/http", `ReadResponse`)
-	stdin          = namesIn("os", `Stdin`)
-	httpRequest    = namesIn("net/http", `Request`)
-	httpResponse   = namesIn("net/http", `Response`)
-	httpWriter     = namesIn("net/http", `ResponseWriter`)
-	recordedResult = namesIn("net/http/httptest", `ResponseRecorder\.Result`)
+	commandPipes = namesIn("os/exec", `Cmd\.Std(in|out|err)Pipe`)
+	contextType  = namesIn("context", `Context`)
+	contextDone  = namesIn("context", `Context\.Done`)
+	readResponse = namesIn("net/http", `ReadResponse`)
+	stdin        = namesIn("os", `Stdin`)
+	httpRequest  = namesIn("net/http", `Request`)
+	httpResponse = namesIn("net/http", `Response`)
+	httpWriter   = namesIn("net/http", `ResponseWriter`)
 
 	lockThread = namesIn("runtime", `LockOSThread`)
 	lockers    = namesIn("sync", `(Mutex|RWMutex|Locker)\.R?Lock`)
@@ -101,6 +110,13 @@ var (
 		"net/http":          `(ServeMux\.)?Handle(Func)?`,
 		"net/http/httptest": `New\w*Server`,
 		"time":              `AfterFunc`,
+	})
+
+	// cCallbacks lists the calls that turn their first argument into a function for C to call.
+	cCallbacks = newNameSet(map[string]string{
+		"github.com/ebitengine/purego": `NewCallback`,
+		"golang.org/x/sys/windows":     `NewCallback(CDecl)?`,
+		"syscall":                      `NewCallback(CDecl)?`,
 	})
 
 	// loggers lists the modules that are trusted like package log. Some of them
@@ -150,6 +166,8 @@ func withListed(fn *types.Func, s summary) summary {
 		s.Uses = []use{{Method: "Write"}}
 	case logsAndPanics(fn):
 		s.Rethrows = true
+	case cCallbacks.has(fn):
+		s.Uses = []use{{Manner: stored | fromC}}
 	case sorters.has(fn):
 		s.Uses = []use{{Param: 1}}
 	case launchers.has(fn):
@@ -161,27 +179,6 @@ func withListed(fn *types.Func, s summary) summary {
 // logsAndPanics reports whether fn is log.Panic or one of its kind.
 func logsAndPanics(fn *types.Func) bool {
 	return strings.HasPrefix(fn.Name(), "Panic") && (fn.Pkg().Path() == "log" || loggers.MatchString(fn.Pkg().Path()))
-}
-
-// clientMethod gives the method of *http.Client, *sql.DB or *net.Dialer that
-// an interface's method is modelled on, or else the method itself.
-func clientMethod(method *types.Func) *types.Func {
-	results := method.Signature().Results()
-	if results.Len() == 0 {
-		return method
-	}
-	result := named(results.At(0).Type())
-	if result == nil || result.Obj().Pkg() == nil {
-		return method
-	}
-	pkg := result.Obj().Pkg()
-	if client := pkg.Scope().Lookup(clientTypes[pkg.Path()]); client != nil {
-		model, _, _ := types.LookupFieldOrMethod(client.Type(), true, pkg, method.Name())
-		if model, ok := model.(*types.Func); ok && types.Identical(model.Type(), method.Type()) {
-			return model
-		}
-	}
-	return method
 }
 
 // resolvesLiteral reports whether call resolves a constant address with no

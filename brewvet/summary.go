@@ -26,6 +26,7 @@ type summary struct {
 	// These only ever grow, and so reach a fixed point on recursive code.
 	Blocks       *trail // blocks its goroutine
 	Parks        *trail // parks its fiber
+	Unwinds      *trail // parks where a cancel would unwind through its caller
 	Pins         *trail // calls runtime.LockOSThread
 	ResultBlocks *trail // returns a function that blocks
 	Uses         []use
@@ -33,10 +34,13 @@ type summary struct {
 	Feeds        []int // the parameters that are queues on which it sends
 
 	// These are read off its own body, beforehand.
-	Locks    bool // returns holding a mutex
-	Unlocks  bool // releases a mutex that its caller holds
-	Rethrows bool // panics with its argument
-	Swallows bool // recovers and does not panic again
+	Locks    bool  // returns holding a mutex
+	Unlocks  bool  // releases a mutex that its caller holds
+	Decides  []int // the parameters that are errors by which it chooses what to do
+	Rethrows bool  // panics with its argument
+	Swallows bool  // recovers and does not panic again
+
+	Module string // the path of its module, in a fact
 }
 
 // AFact makes a summary an analysis.Fact.
@@ -54,7 +58,7 @@ type use struct {
 }
 
 // A manner is the set of circumstances in which a call runs something.
-type manner uint8
+type manner uint16
 
 const inPlace manner = 0
 
@@ -67,6 +71,9 @@ const (
 	shielded                       // where no cancel reaches
 	locked                         // while a mutex is held
 	recovered                      // under a recover that does not panic again
+	parallel                       // on a goroutine or a worker that brew runs beside this one
+	many                           // any number of times at once
+	fromC                          // by C code, on its thread
 
 	offWorker   = onGoroutine | stored
 	outsideCall = offWorker | onChild | later
@@ -79,7 +86,7 @@ func (m manner) has(any manner) bool {
 // within gives the manner of something run in manner m by code run in manner outer.
 func (m manner) within(outer manner) manner {
 	if m.has(outsideCall) {
-		outer &= outsideCall
+		outer &= outsideCall | parallel | many
 	}
 	return m | outer
 }
@@ -114,6 +121,7 @@ func summarizePackage(pass *analysis.Pass) (any, error) {
 	}
 	for _, fn := range p.funcs {
 		fn.summary.Locks, fn.summary.Unlocks = p.lockBalance(fn)
+		fn.summary.Decides = p.decidingParams(fn)
 		fn.summary.Rethrows = p.rethrows(fn)
 	}
 	for _, fn := range p.funcs {
@@ -129,6 +137,7 @@ func summarizePackage(pass *analysis.Pass) (any, error) {
 			fact = summary{Uses: fact.Uses}
 		}
 		if !reflect.ValueOf(fact).IsZero() {
+			fact.Module = p.module
 			pass.ExportObjectFact(obj, &fact)
 		}
 	}
@@ -181,6 +190,9 @@ func (p *program) summarize(fn *function) {
 			}
 			if sum.Parks == nil && !t.manner.has(outsideCall) {
 				sum.Parks = t.Parks
+			}
+			if sum.Unwinds == nil && !t.manner.has(outsideCall|shielded) {
+				sum.Unwinds = t.Unwinds
 			}
 			// An ignore comment in a helper speaks for all of its callers.
 			if (t.Blocks != nil || t.Pins != nil) && !t.manner.has(offWorker) && !p.ignored[p.lineOf(t.at.Pos())] {
@@ -238,6 +250,7 @@ func (p *program) recordManners() {
 				if t.body != nil {
 					t.body.called = true
 					t.body.manner |= t.manner
+					t.body.inPlace = t.body.inPlace || !t.manner.has(onChild|scoped)
 				}
 			}
 		}
@@ -253,6 +266,10 @@ func (p *program) summaryOf(fn *types.Func) summary {
 		inferred = local.summary
 	} else if fact := p.imported[fn]; fact != nil {
 		inferred = *fact
+		if fact.Module != p.module && fact.Blocks != nil && fiberParam(fn.Signature()) == nil {
+			// The user cannot change how another module waits.
+			inferred.Blocks = &trail{Calls: fact.Blocks.Calls, Advice: useBlocking}
+		}
 	}
 	return withListed(fn, inferred)
 }

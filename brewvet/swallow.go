@@ -12,8 +12,8 @@ func checkSwallow(c *checker) {
 	for _, fn := range c.funcs {
 		for _, s := range fn.steps {
 			for _, t := range s.targets {
-				if t.Parks != nil && t.manner.has(recovered) && !t.manner.has(shielded) {
-					c.report(t.at, nil, "the recover in %s would swallow a cancel of %s; %s", s.targets[0].name, t.Parks, advice)
+				if t.Unwinds != nil && t.manner.has(recovered) && !t.manner.has(shielded) {
+					c.report(t.at, nil, "the recover in %s would swallow a cancel of %s; %s", s.targets[0].name, t.Unwinds, advice)
 				}
 			}
 		}
@@ -26,8 +26,8 @@ func checkSwallow(c *checker) {
 			at = c.swallowingRecover(literal)
 		}
 		for _, s := range fn.stepsAfter(guard.cur.Node()) {
-			if parks := s.parks(shielded); parks != nil {
-				c.report(at, nil, "this recover would swallow a cancel of %s; %s", parks, advice)
+			if unwinds := s.unwinds(); unwinds != nil {
+				c.report(at, nil, "this recover would swallow a cancel of %s; %s", unwinds, advice)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -30,6 +31,7 @@ type target struct {
 func (t target) from(call string) target {
 	t.Blocks = t.Blocks.from(call)
 	t.Parks = t.Parks.from(call)
+	t.Unwinds = t.Unwinds.from(call)
 	t.Pins = t.Pins.from(call)
 	return t
 }
@@ -39,11 +41,20 @@ func newTarget(name string, s summary) target {
 }
 
 // parks gives the trail by which s parks the fiber before it is over, or nil.
-// Targets that are run in a manner to skip do not count.
-func (s *step) parks(skip manner) *trail {
+func (s *step) parks() *trail {
 	for _, t := range s.targets {
-		if t.Parks != nil && !t.manner.has(outsideCall|skip) {
+		if t.Parks != nil && !t.manner.has(outsideCall) {
 			return t.Parks
+		}
+	}
+	return nil
+}
+
+// unwinds gives the trail by which a cancel can unwind from s, or nil.
+func (s *step) unwinds() *trail {
+	for _, t := range s.targets {
+		if t.Unwinds != nil && !t.manner.has(outsideCall|shielded) {
+			return t.Unwinds
 		}
 	}
 	return nil
@@ -51,7 +62,6 @@ func (s *step) parks(skip manner) *trail {
 
 // targets gives all that s is known to run.
 func (r resolver) targets(s *step) []target {
-	const useChan = "use a brew.Chan or an inbox, or follow the Go channel with brew.FromChan"
 	var found []target
 	blocks := func(name, advice string) {
 		found = []target{newTarget(name, summary{Blocks: &trail{Advice: advice}})}
@@ -61,11 +71,11 @@ func (r resolver) targets(s *step) []target {
 		found = r.callTargets(node)
 	case *ast.UnaryExpr:
 		if !inSelect(s.cur) {
-			blocks("a channel receive", useChan)
+			blocks("a channel receive", r.receiveAdvice(node.X))
 		}
 	case *ast.SendStmt:
 		if !inSelect(s.cur) && !r.hasRoom(node.Chan) {
-			blocks("a channel send", "use a brew.Chan or an inbox, or a select with a default")
+			blocks("a channel send", "use brew.SendTo, or a brew.Chan")
 		}
 	case *ast.SelectStmt:
 		if !hasDefault(node) {
@@ -73,7 +83,7 @@ func (r resolver) targets(s *step) []target {
 		}
 	case *ast.RangeStmt:
 		if isChan(r.info.TypeOf(node.X)) {
-			blocks("a range over a channel", useChan)
+			blocks("a range over a channel", r.receiveAdvice(node.X))
 		} else if isFunc(r.info.TypeOf(node.X)) {
 			found = r.resolve(node.X, "")
 		}
@@ -89,6 +99,13 @@ func (r resolver) targets(s *step) []target {
 	return found
 }
 
+func (p *program) receiveAdvice(ch ast.Expr) string {
+	if contextDone.hasFunc(p.callee(ch)) {
+		return "sync brew.ContextDone"
+	}
+	return "use brew.RecvFrom, or a brew.Chan"
+}
+
 func (r resolver) callTargets(call *ast.CallExpr) []target {
 	if fun := r.info.Types[call.Fun]; fun.IsType() || fun.IsBuiltin() || r.resolvesLiteral(call) {
 		return nil
@@ -101,12 +118,17 @@ func (r resolver) callTargets(call *ast.CallExpr) []target {
 	if sig, ok := r.info.TypeOf(call.Fun).Underlying().(*types.Signature); ok && callee.unknown && fiberParam(sig) != nil {
 		// Unknown code that takes the fiber is held to the library's own convention.
 		callee.Parks = &trail{Calls: []string{types.ExprString(call.Fun)}}
+		callee.Unwinds = callee.Parks
 	}
 	args := r.arguments(call)
 	name := callee.name
+	threaded := slices.ContainsFunc(args, func(arg ast.Expr) bool { return thread.hasFunc(r.callee(r.origin(arg))) })
 	for _, u := range callee.Uses {
 		if u.outer != nil || u.Param >= len(args) {
 			continue
+		}
+		if threaded && u.Manner.has(onChild) {
+			u.Manner |= parallel
 		}
 		used := args[u.Param : u.Param+1]
 		if u.Rest {
@@ -181,10 +203,8 @@ func (p *program) hasRoom(ch ast.Expr) bool {
 				return false
 			}
 		case edge.SendStmt_Chan:
-			for fn := range p.enclosing(mention) {
-				sends[fn] = append(sends[fn], fn.stepAt(mention.Parent()))
-				break
-			}
+			fn := p.innermost(mention)
+			sends[fn] = append(sends[fn], fn.stepAt(mention.Parent()))
 			for loop := range mention.Enclosing((*ast.ForStmt)(nil), (*ast.RangeStmt)(nil)) {
 				if loop.Node().Pos() > v.Pos() {
 					return false

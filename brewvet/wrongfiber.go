@@ -14,6 +14,7 @@ import (
 func checkWrongFiber(c *checker) {
 	const offFiber = "take what you need from the fiber first (f.Context, f.Canceler), or start a child instead"
 	for capture := range c.captures() {
+		checkOwner(c, capture)
 		if capture.cur.ParentEdgeKind() == edge.AssignStmt_Lhs || !c.needsFiber(capture.ident, 0) {
 			continue
 		}
@@ -67,11 +68,8 @@ func (p *program) useOwnFiber(c capture) *analysis.SuggestedFix {
 	switch {
 	case own == nil:
 		return nil
-	case own.Name() == "_":
-		return newFix(message, replace(own.Pos(), own.Pos()+1, c.ident.Name))
-	case own.Name() == "" && c.closure.sig.Params().Len() == 1:
-		params := c.closure.cur.Node().(*ast.FuncLit).Type.Params
-		return newFix(message, insert(params.List[0].Pos(), c.ident.Name+" "))
+	case own.Name() == "_" || own.Name() == "" && c.closure.sig.Params().Len() == 1:
+		return newFix(message, nameParam(c.closure, own, c.ident.Name))
 	case p.visible(own, c.ident.Pos()):
 		return newFix(message, replace(c.ident.Pos(), c.ident.End(), own.Name()))
 	}

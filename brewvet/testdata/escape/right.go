@@ -64,3 +64,8 @@ func restarts(f *b.Fiber, changed b.Event[int]) {
 	f.Select(changed.Then(func(int) { c = f.Go(work) }))
 	c.Cancel()
 }
+
+func returnsACanceler(f *b.Fiber) func() {
+	cancel := f.Go(func(*b.Fiber) error { return nil }).Canceler()
+	return func() { cancel(nil) }
+}

@@ -135,3 +135,8 @@ func inAStoredClosure(f *b.Fiber, s *server) {
 	cancel := child.Canceler()
 	s.stop = func() { cancel(nil) }
 }
+
+func returnsAClosure(f *b.Fiber) func() {
+	child := f.Go(func(*b.Fiber) error { return nil })
+	return func() { child.Cancel() } // want `this closure is returned with a Child or Group in it`
+}

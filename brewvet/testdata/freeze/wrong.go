@@ -70,7 +70,7 @@ func outside(f *fibers.Fiber, db *sql.DB, l net.Listener, tcp *net.TCPConn, secu
 	conn.Read(nil)                             // want `net.Conn.Read blocks`
 	tcp.Write(nil)                             // want `net.TCPConn.Write blocks`
 	secure.Handshake()                         // want `tls.Conn.Handshake blocks`
-	web.Get("/")                               // want `http.Get blocks .* f.Blocking`
+	web.Get("/")                               // want `http.Get blocks .* brewhttp.Do`
 	response, _ := web.DefaultClient.Do(nil)   // want `http.Client.Do blocks`
 	io.ReadAll(response.Body)                  // want `io.ReadAll -> http.Response.Body.Read blocks`
 	db.QueryRowContext(f.Context(), "").Scan() // want `sql.Row.Scan blocks`

@@ -11,7 +11,7 @@ import (
 )
 
 func (c *cache[T]) afterwards(f *brew.Fiber, ready func() bool) {
-	defer f.Yield()
+	defer f.Yield() // want `^deferpark`
 	c.mu.Lock()
 	for !ready() {
 		c.mu.Unlock()

@@ -87,8 +87,8 @@ func lockedThread(f *brew.Fiber) {
 }
 
 func (c *cache[T]) deferredInside(f *brew.Fiber, v T) {
-	defer c.items.Send(f, v)
+	defer c.items.Send(f, v) // want `^deferpark`
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	defer c.items.Send(f, v) // want `brew.Chan.Send parks after c.mu.Lock`
+	defer c.items.Send(f, v) // want `brew.Chan.Send parks after c.mu.Lock` `^deferpark`
 }

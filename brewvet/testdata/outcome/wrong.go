@@ -1,0 +1,55 @@
+package outcome
+
+import (
+	"errors"
+	"os"
+
+	"github.com/brew/brew"
+)
+
+func commits(f *brew.Fiber, tx transaction) (err error) {
+	defer func() { // want `^outcome: this defer decides by err, which is still nil when a cancel unwinds from brew.Fiber.Sleep; use f.Finally$`
+		if err != nil {
+			tx.Rollback()
+			return
+		}
+		err = tx.Commit()
+	}()
+	f.Sleep(1)
+	return nil
+}
+
+func removesOnFailure(f *brew.Fiber, name string, fill func(*brew.Fiber) error) error {
+	var failure error
+	defer func() { // want `decides by failure, .* from fill`
+		if failure != nil {
+			failure = errors.Join(failure, os.Remove(name))
+		}
+	}()
+	failure = fill(f)
+	return failure
+}
+
+func finish(tx transaction, err *error) {
+	switch {
+	case *err == nil:
+		*err = tx.Commit()
+	default:
+		tx.Rollback()
+	}
+}
+
+func settle(tx transaction, err error) {
+	if err == nil {
+		tx.Commit()
+	}
+}
+
+func inHelpers(f *brew.Fiber, tx transaction) (err error) {
+	defer finish(tx, &err)             // want `outcome`
+	defer func() { settle(tx, err) }() // want `outcome`
+	return f.Timeout(1, func() error {
+		f.Yield()
+		return nil
+	})
+}
