@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/frames"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -22,13 +23,14 @@ import (
 // A loop that ignores errors must still end. So the 17th call under one cancel unwinds,
 // without calling fn.
 func Blocking[T any](f *Fiber, fn func(context.Context) (T, error)) (T, error) {
-	return sched.Blocking((*sched.Fiber)(f), fn)
+	return sched.Blocking((*sched.Fiber)(f), frames.Address(fn), fn)
 }
 
 // Blocking is the function [Blocking] for work that gives no value.
 func (f *Fiber) Blocking(fn func(context.Context) error) error {
 	fault.NeedFunc("Blocking", fn != nil)
-	_, err := Blocking(f, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
+	withValue := func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) }
+	_, err := sched.Blocking((*sched.Fiber)(f), frames.Address(fn), withValue)
 	return err
 }
 

@@ -8,15 +8,16 @@ import (
 	"github.com/brew/brew/internal/phrase"
 )
 
-// Dump writes a [Snapshot] as text: first any fiber that holds its worker, with
-// its stack, and then the tree. It returns the writer's error.
+// Dump writes a [Snapshot] as text, and returns the writer's error. The text begins
+// with any fiber that holds its worker, and that fiber's stack. The tree follows, with
+// one line for each entry.
 func Dump(w io.Writer) error {
 	_, err := io.WriteString(w, Snapshot().String())
 	return err
 }
 
-// String returns the text that [Dump] writes. It is for people, and its layout
-// may change.
+// String returns the text that [Dump] writes. The text is meant for people, and its
+// layout may change.
 func (t *Tree) String() string {
 	var text strings.Builder
 	fibers := 0
@@ -76,6 +77,18 @@ func (info *FiberInfo) line() string {
 	}
 	if info.File != "" {
 		line += " at " + phrase.Position(info.File, info.Line)
+	}
+	if info.Via != nil {
+		line += " via " + phrase.Position(info.Via.File, info.Via.Line)
+	}
+	var places []string
+	for _, place := range info.OffWorker {
+		if text := phrase.Place(place.Call, place.File, place.Line, len(place.Stack) > 0); text != "" {
+			places = append(places, text)
+		}
+	}
+	if len(places) > 0 {
+		line += " (its function " + strings.Join(places, ", or ") + ")"
 	}
 	tag := func(applies bool, text string) {
 		if applies {

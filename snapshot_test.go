@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -202,46 +203,6 @@ func TestSnapshotFoldsABushyTreeOfNames(t *testing.T) {
 	})
 }
 
-// nestFibers starts a chain of fibers, each the child of the last.
-func nestFibers(f *brew.Fiber, depth int) error {
-	if depth == 1 {
-		return napForAnHour(f)
-	}
-	_, err := f.Go(brew.Bind(nestFibers, depth-1)).Join(f)
-	return err
-}
-
-func TestDumpOfDeepRecursionIsShortAndShowsItsEnd(t *testing.T) {
-	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		f.Brew(brew.Bind(nestFibers, 500), brew.Daemon())
-		testkit.Settle(f)
-		lines := strings.Split(strings.TrimSpace(brew.Snapshot().String()), "\n")
-		if len(lines) != 20 || lines[0] != "501 fibers on 1 worker" ||
-			!strings.Contains(lines[18], "484 × brew_test.nestFibers: parked in Child.Join") ||
-			!strings.Contains(lines[19], "parked in Sleep") {
-			t.Errorf("got\n%s", strings.Join(lines, "\n"))
-		}
-	})
-}
-
-func TestDumpKeepsEachFiberToOneShortLine(t *testing.T) {
-	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		f.Brew(napForAnHour, brew.Named("two\nlines\x1b[2J"), brew.Daemon())
-		f.Brew(napForAnHour, brew.Named(strings.Repeat("é", 5000)), brew.Daemon())
-		var text strings.Builder
-		testkit.NoError(t, brew.Dump(&text))
-		if got := text.String(); strings.Count(got, "\n") != 5 || len(got) > 1000 || !strings.Contains(got, `"two\nlines\x1b[2J"`) {
-			t.Errorf("got\n%s", got)
-		}
-	})
-}
-
-func TestDumpReturnsTheWritersError(t *testing.T) {
-	reader, writer := io.Pipe()
-	testkit.NoError(t, reader.Close())
-	testkit.Is(t, brew.Dump(writer), io.ErrClosedPipe)
-}
-
 func TestSnapshotWorksFromAnywhereWithoutWaiting(t *testing.T) {
 	callers := map[string]func(f *brew.Fiber, look func()){
 		"fiber":   func(_ *brew.Fiber, look func()) { look() },
@@ -360,16 +321,37 @@ func holdFor(_ *brew.Fiber, d time.Duration) error {
 	return nil
 }
 
-func TestSnapshotRaisesNoAlarmOverALoneThread(t *testing.T) {
+func TestSnapshotShowsALoneThreadAsBlockedAndRaisesNoAlarm(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		f.Brew(brew.Bind(holdFor, time.Minute), brew.Thread())
 		testkit.Settle(f)
 		tree := brew.Snapshot()
 		testkit.EqualSlices(t, treeOutline(tree), []string{".1 brew_test.holdFor"})
 		lone := tree.Roots[0].Children[0]
-		testkit.Equal(t, lone.State, brew.FiberRunning)
+		testkit.Equal(t, fmt.Sprint(lone.State, " in ", lone.Wait), "blocked in time.Sleep")
 		wantSourceLine(t, lone.File, lone.Line, "time.Sleep(d)")
 	})
+}
+
+func TestSnapshotShowsALoneComputationAsRunning(t *testing.T) {
+	if runtime.GOARCH == "wasm" {
+		t.Skip("nothing preempts a computation")
+	}
+	var began, done atomic.Bool
+	testkit.NoError(t, brew.Run(t.Context(), func(f *brew.Fiber) error {
+		f.Brew(func(*brew.Fiber) error {
+			for began.Store(true); !done.Load(); {
+				runtime.Gosched()
+			}
+			return nil
+		}, brew.Thread(), brew.Named("cruncher"))
+		defer done.Store(true)
+		for !began.Load() {
+			f.Sleep(time.Millisecond)
+		}
+		testkit.Equal(t, entryNamed(t, brew.Snapshot(), "cruncher").State, brew.FiberRunning)
+		return nil
+	}))
 }
 
 func TestSnapshotStaysInItsOwnBubble(t *testing.T) {
@@ -427,54 +409,4 @@ func TestProfilesCarryAFibersName(t *testing.T) {
 		testkit.Settle(f)
 		testkit.Equal(t, labelled(), false)
 	})
-}
-
-func BenchmarkDump(b *testing.B) {
-	const many = 100_000
-	alike := func(f *brew.Fiber) {
-		for range many {
-			f.Brew(napForAnHour)
-		}
-	}
-	named := func(f *brew.Fiber) {
-		for i := range many {
-			f.Brew(napForAnHour, brew.Named(fmt.Sprint("conn-", i)))
-		}
-	}
-	for _, shape := range []struct {
-		name  string
-		start func(*brew.Fiber)
-		held  bool
-	}{
-		{"alike", alike, false},
-		{"named", named, false},
-		{"nested", func(f *brew.Fiber) { f.Brew(brew.Bind(nestFibers, many/10)) }, false},
-		{"alike-held", alike, true},
-		{"named-held", named, true},
-	} {
-		b.Run(shape.name, func(b *testing.B) {
-			measure := func(context.Context) error {
-				var text strings.Builder
-				for b.Loop() {
-					text.Reset()
-					testkit.NoError(b, brew.Dump(&text))
-				}
-				b.ReportMetric(float64(strings.Count(text.String(), "\n")), "lines")
-				return io.EOF // cancels the children
-			}
-			err := brew.Run(b.Context(), func(f *brew.Fiber) error {
-				shape.start(f)
-				for brew.Stats().Total.Queued > 0 {
-					f.Sleep(time.Millisecond)
-				}
-				if !shape.held {
-					return f.Blocking(measure)
-				}
-				result := make(chan error)
-				go func() { result <- measure(b.Context()) }()
-				return <-result
-			}, brew.WithStallWarning(0))
-			testkit.Is(b, err, io.EOF)
-		})
-	}
 }

@@ -37,6 +37,7 @@ const (
 var (
 	schedPrefix   = modulePath + "/internal/sched."
 	carrierMain   = schedPrefix + "(*carrier).main"
+	jobRun        = schedPrefix + "(*Job[...]).run"
 	scopeRun      = schedPrefix + "(*Scope).run"
 	scopeConclude = schedPrefix + "(*Scope).conclude"
 

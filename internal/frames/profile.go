@@ -5,6 +5,7 @@ package frames
 
 import (
 	"bytes"
+	"path"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -29,6 +30,7 @@ const (
 	Waiting                      // a fiber that is parked or in the run queue
 	Holding                      // a fiber that has its worker
 	MaybeHolding                 // too deep for the profile to show whose it is
+	InJob                        // a goroutine that runs a function for a fiber
 )
 
 // A Sample is the goroutines that share a stack and labels.
@@ -38,6 +40,8 @@ type Sample struct {
 	Count    int
 	Worker   uint64 // 0 if the fiber has replaced its labels
 	Name     string
+	Blocked  bool   // it waits in the runtime or in a system call, and is not computing
+	Job      string // if InJob: the full name of the function
 }
 
 // profiles lets all who are waiting share the next profile, which is costly.
@@ -138,7 +142,43 @@ func parseStack(addresses string) Sample {
 		pcs = append(pcs, uintptr(pc))
 	}
 	frames := slices.Collect(pcs.frames())
-	return Sample{Activity: classify(frames), Site: newSite(0, frames)}
+	sample := Sample{Activity: classify(frames), Site: newSite(0, frames), Blocked: isBlocked(frames)}
+	if sample.Activity == InJob {
+		for _, frame := range frames {
+			if isUserFrame(frame) {
+				sample.Job = frame.Function
+			}
+		}
+	}
+	return sample
+}
+
+// isBlocked looks at the frames inside the application's innermost one.
+func isBlocked(frames []runtime.Frame) (blocked bool) {
+	for _, frame := range frames {
+		switch name := frame.Function; {
+		case isApplication(frame):
+			return blocked
+		case strings.HasPrefix(name, "runtime.gc"):
+			return false // a computation must sometimes wait for the collector
+		case name == "runtime.gopark", strings.HasPrefix(name, "syscall."):
+			blocked = true
+		}
+	}
+	return blocked
+}
+
+// JobNames returns the names under which [JobName] may know the function of a sample.
+func (s *Sample) JobNames() []string { return []string{s.Job, path.Ext(s.Job)} }
+
+// JobName returns the name by which to look for the function at an address. A method
+// value goes by the method alone, since it may be that of an interface.
+func JobName(entry uintptr) string {
+	name := frameAt(entry).Function
+	if method, ok := strings.CutSuffix(name, "-fm"); ok {
+		return path.Ext(method)
+	}
+	return name
 }
 
 // classify reads a stack from its innermost frame.
@@ -151,6 +191,8 @@ func classify(frames []runtime.Frame) Activity {
 		switch name := frame.Function; {
 		case switched && (isApplication(frame) || strings.HasPrefix(name, schedPrefix+"(*Scope).")):
 			return Waiting
+		case name == jobRun:
+			return InJob
 		case name == carrierMain && foreign:
 			return Holding
 		case name == carrierMain, name == "runtime.goexit":

@@ -12,9 +12,9 @@ import (
 
 // profileFibers returns the fibers that have stacks on each of these workers. The
 // holder comes first, if it can be told.
-func profileFibers(workers []uint64) map[uint64][]*Node {
+func profileFibers(profile []frames.Sample, workers []uint64) map[uint64][]*Node {
 	byWorker := map[uint64][]frames.Sample{}
-	for _, s := range frames.Profile() {
+	for _, s := range profile {
 		byWorker[s.Worker] = append(byWorker[s.Worker], s)
 	}
 	unlabelled := doing(byWorker[0], frames.Holding)
@@ -66,6 +66,7 @@ func sampledNode(s frames.Sample, worker uint64, state string) *Node {
 		State:   state,
 		Wait:    s.Site.Call,
 		Workers: []uint64{worker},
+		blocked: s.Blocked,
 	}
 	if s.Site.File == "" && state == Suspended {
 		node.Wait = "scope exit" // its function has returned
@@ -80,13 +81,17 @@ func (r *Report) heldTree() *Node {
 		top.Children = r.profiled
 		return top
 	}
-	// A lone root keeps nobody waiting, and to compute so is what Thread is for.
+	// A lone root keeps nobody waiting, and to compute so is what Thread is for. But
+	// one that waits in plain Go code cannot be cancelled, and may be stuck.
 	top.Count = 1
 	top.State = Running
 	top.Site = frames.Stack{}.Site(r.root.Entry)
 	if len(r.profiled) > 0 && r.profiled[0].State == Holding {
 		top.Site = r.profiled[0].Site
 		top.Wait = r.profiled[0].Wait
+		if r.profiled[0].blocked {
+			top.State = Blocked
+		}
 	}
 	top.Name = cmp.Or(r.root.Name, top.Func) // the stack sees through Bind
 	return top

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"cmp"
+	"sync"
 	"time"
 
 	"github.com/brew/brew/internal/frames"
@@ -35,22 +36,23 @@ type survey struct {
 
 // Stats reports on the live workers, oldest first. The total includes workers that
 // have ended. Any goroutine or fiber may call it.
-func Stats() (reports []Report, total sched.Counters) { return conduct(false) }
+func Stats() (reports []Report, total sched.Counters) { return conduct(false, nil) }
 
-// Snapshot is [Stats], and also returns the folded tree of all fibers.
+// Snapshot is [Stats], and also returns the tree of all fibers, not yet folded.
 func Snapshot() (reports []Report, total sched.Counters, roots []*Node) {
-	reports, total = conduct(true)
-	return reports, total, foldTree(buildTree(reports))
+	profile := sync.OnceValue(frames.Profile) // which is costly, and often not needed
+	reports, total = conduct(true, profile)
+	return reports, total, buildTree(reports, profile)
 }
 
-func conduct(wantsFibers bool) (reports []Report, total sched.Counters) {
+func conduct(wantsFibers bool, profile func() []frames.Sample) (reports []Report, total sched.Counters) {
 	workers, total := reachableWorkers()
 	s := survey{workers: workers, own: ownProbe(workers)}
 	s.ask(wantsFibers)
 
 	var profiled map[uint64][]*Node
 	if silent := s.silent(); wantsFibers && len(silent) > 0 {
-		profiled = profileFibers(silent)
+		profiled = profileFibers(profile(), silent)
 	}
 	for i, w := range workers {
 		q := s.questions[i]

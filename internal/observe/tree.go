@@ -20,9 +20,11 @@ type Node struct {
 	OtherNames []string
 	*frames.Site
 
-	State  string
-	Wait   string
-	HeldBy string
+	State     string
+	Wait      string
+	HeldBy    string
+	OffWorker []*frames.Site
+	Via       *frames.Frame
 
 	Canceled bool
 	Cause    string
@@ -34,7 +36,10 @@ type Node struct {
 	Deeper   bool
 	Children []*Node
 
-	order uint64 // among its siblings
+	Order uint64 // among its siblings; it stays the same while the fiber lives
+	Match Match  // set by a [Filter]
+
+	blocked bool // see [frames.Sample]
 }
 
 // The states of a [Node].
@@ -44,6 +49,7 @@ const (
 	Running   = "running"
 	Parked    = "parked"
 	OnThread  = "on thread"
+	Blocked   = "blocked"
 	Held      = "held"
 	Holding   = "holding"
 	Suspended = "suspended"
@@ -86,6 +92,8 @@ type treeBuilder struct {
 	standIns map[uint64]*Node         // by the worker that each stands for
 	waiters  map[*sched.Fiber][]*Node // by the holder of their lock
 	sites    map[siteKey]*frames.Site
+	causes   map[string]string // one copy of each text
+	jobs     map[jobKey][]caller
 }
 
 type siteKey struct {
@@ -93,12 +101,14 @@ type siteKey struct {
 	stack *uintptr // alike stacks share their memory
 }
 
-func buildTree(reports []Report) []*Node {
+func buildTree(reports []Report, profile func() []frames.Sample) []*Node {
 	b := treeBuilder{
 		tops:     map[uint64]*Node{},
 		standIns: map[uint64]*Node{},
 		waiters:  map[*sched.Fiber][]*Node{},
 		sites:    map[siteKey]*frames.Site{},
+		causes:   map[string]string{},
+		jobs:     map[jobKey][]caller{},
 	}
 	for i := range reports {
 		if top := b.workerTree(&reports[i]); top != nil {
@@ -113,6 +123,9 @@ func buildTree(reports []Report) []*Node {
 			}
 		}
 	}
+	if len(b.jobs) > 0 {
+		locateJobs(b.jobs, profile())
+	}
 	return b.roots
 }
 
@@ -121,10 +134,10 @@ func (b *treeBuilder) graft(report *Report, top *Node) {
 	top.Root = true
 	if standIn := b.standIns[report.ID]; standIn != nil {
 		top.Daemon = standIn.Daemon
-		top.order = standIn.order
+		top.Order = standIn.Order
 		*standIn = *top
 		if top.Wait != "" && len(report.fibers) > 0 {
-			b.noteWait(&report.fibers[0], standIn)
+			b.noteWait(report.ID, &report.fibers[0], standIn)
 		}
 		top = standIn
 	} else if parent := b.tops[report.Parent]; parent != nil {
@@ -155,15 +168,21 @@ func (b *treeBuilder) workerTree(report *Report) *Node {
 		if status.State == sched.OnThread {
 			b.standIns[status.Thread] = node
 		}
-		b.noteWait(status, node)
+		if i > 0 || b.standIns[report.ID] == nil { // or else graft moves the node
+			b.noteWait(report.ID, status, node)
+		}
 	}
 	for i := range nodes {
-		slices.SortFunc(nodes[i].Children, func(a, b *Node) int { return cmp.Compare(a.order, b.order) })
+		slices.SortFunc(nodes[i].Children, func(a, b *Node) int { return cmp.Compare(a.Order, b.Order) })
 	}
 	return &nodes[0]
 }
 
-func (b *treeBuilder) noteWait(status *sched.Status, node *Node) {
+func (b *treeBuilder) noteWait(worker uint64, status *sched.Status, node *Node) {
+	if status.Job != 0 {
+		key := jobKey{worker, status.Name, status.Job}
+		b.jobs[key] = append(b.jobs[key], caller{node, status.Parent})
+	}
 	if status.OnLock && len(status.WaitsFor) == 1 {
 		holder := status.WaitsFor[0]
 		b.waiters[holder] = append(b.waiters[holder], node)
@@ -181,10 +200,12 @@ func (b *treeBuilder) describe(status *sched.Status) Node {
 		Canceled: status.Cause != nil,
 		Cleaning: status.Cleaning,
 		Daemon:   status.Daemon,
-		order:    status.ID,
+		Order:    status.ID,
 	}
 	if node.Canceled {
-		node.Cause = fmt.Sprint(status.Cause) // which survives an Error method that panics
+		text := fmt.Sprint(status.Cause) // which survives an Error method that panics
+		node.Cause = cmp.Or(b.causes[text], text)
+		b.causes[text] = node.Cause
 	}
 	return node
 }

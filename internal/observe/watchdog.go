@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/brew/brew/internal/frames"
 )
 
 const (
@@ -94,7 +96,7 @@ func (dog *watchdog) forgive() {
 func (w *worker) warnOfStall(ctx context.Context, logger *slog.Logger, held time.Duration) {
 	w.probe.countStall()
 	args := []any{"worker", w.ID, "held", held}
-	if fibers := profileFibers([]uint64{w.ID})[w.ID]; len(fibers) > 0 && fibers[0].State == Holding {
+	if fibers := profileFibers(frames.Profile(), []uint64{w.ID})[w.ID]; len(fibers) > 0 && fibers[0].State == Holding {
 		args = append(holderArgs(fibers[0]), args...)
 	}
 	w.watchdog.mu.Lock()

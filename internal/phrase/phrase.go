@@ -52,6 +52,21 @@ func Position(file string, line int) string {
 	return fmt.Sprintf("%s:%d", path.Join(path.Base(path.Dir(file)), path.Base(file)), line)
 }
 
+// Place completes "its function …" for a function that has been seen at a line, or else
+// is only known to begin there. It returns nothing if there is no file.
+func Place(call, file string, line int, seen bool) string {
+	switch position := Position(file, line); {
+	case file == "":
+		return ""
+	case !seen:
+		return "begins at " + position
+	case call == "":
+		return "is at " + position
+	default:
+		return "is in " + call + " at " + position
+	}
+}
+
 // Duration formats d as in prose: "9 ms".
 func Duration(d time.Duration) string {
 	text := d.String()

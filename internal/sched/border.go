@@ -18,12 +18,20 @@ import (
 // so that a loop which ignores errors still ends.
 const maxRefusals = 16
 
-// Blocking calls fn on a plain goroutine while f parks.
-func Blocking[T any](f *Fiber, fn func(context.Context) (T, error)) (T, error) {
-	const op = "Blocking"
+// The waits in which a fiber runs a function of the user's.
+const (
+	opBlocking    = "Blocking"
+	opAbandonable = "Abandonable"
+)
+
+// Blocking calls fn on a plain goroutine while f parks. For snapshots, entry is the
+// address of the user's function, which fn may wrap.
+func Blocking[T any](f *Fiber, entry uintptr, fn func(context.Context) (T, error)) (T, error) {
+	const op = opBlocking
 	f.enterBorder(op)
 	fault.NeedFunc(op, fn != nil)
 	c := f.carrier
+	c.jobEntry = entry
 	ctx := c.scope.context()
 	c.blocking.Store(ctx)
 	defer c.blocking.Store(nil)
@@ -40,12 +48,13 @@ func (f *Fiber) BlockingContext() *atomic.Pointer[scopectx.Context] { return &f.
 // Abandonable is Blocking that leaves fn running if f is cancelled. The function
 // discard gets a success that comes after that.
 func Abandonable[T any](f *Fiber, fn func(context.Context) (T, error), discard func(T)) (v T, err error) {
-	const op = "Abandonable"
+	const op = opAbandonable
 	f.enterBorder(op)
 	fault.NeedFunc(op, fn != nil)
 	j := StartJob(f.Context(), f, fn)
 
 	c := f.carrier
+	c.jobEntry = frames.Address(fn)
 	outer := c.adapting
 	c.adapting = c.scope // a cancel ends this wait even in a deferred call
 	ended := j.Await(op)

@@ -39,6 +39,7 @@ type carrier struct {
 	served context.Context // not nil if the fiber is a handler; see RunHandler
 
 	blocking atomic.Pointer[scopectx.Context] // see BlockingContext
+	jobEntry uintptr                          // see Status.Job
 
 	waiter Waiter
 	timer  timer

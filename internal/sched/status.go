@@ -35,6 +35,7 @@ type Status struct {
 	Wait     string   // what it is parked in, or has just been woken from
 	WaitsFor []*Fiber // the children that it is joining, or the holder of its lock
 	OnLock   bool     // the wait is for a [Lock]
+	Job      uintptr  // if it is parked in Blocking or Abandonable: the address of the function
 	Thread   uint64   // if OnThread: the ID of that worker
 	Cause    error    // of a cancel aimed at any of its open scopes, or that has ended it
 	Cleaning bool     // it is unwinding, or in a scope's exit
@@ -117,6 +118,9 @@ func (c *carrier) describe(status *Status) {
 		}
 		_, status.OnLock = c.waiter.Subject.(Lock)
 		status.WaitsFor = c.waitsFor()
+		if c.wait == opBlocking || c.wait == opAbandonable {
+			status.Job = c.jobEntry
+		}
 	default:
 		status.State = Runnable
 		status.Wait = c.wait
