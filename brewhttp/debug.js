@@ -124,20 +124,30 @@ function patchItem(item, fresh) {
 // there is one for the whole tree and one for the current filter.
 const baselines = new Map();
 
+function pathOf(element) {
+  const item = element.closest("[data-key]");
+  return item ? `${pathOf(item.parentElement)}/${item.dataset.key}` : "";
+}
+
+// markGrowth marks a row if both it and its trend have grown. The row alone would mislead,
+// since it may be new only because one fiber replaced another, or because names folded.
 function markGrowth(page, query) {
-  const counts = JSON.parse(page.getElementById("tree").dataset.trends);
+  const trends = JSON.parse(page.getElementById("tree").dataset.trends);
+  const marks = [...page.querySelectorAll(".growth")];
   for (const other of baselines.keys()) {
     if (other !== "" && other !== query) {
       baselines.delete(other);
     }
   }
   if (!baselines.has(query)) {
-    baselines.set(query, { counts, time: page.getElementById("taken").textContent.split(" ")[1] });
+    const rows = new Map(marks.map((mark) => [pathOf(mark), mark.dataset.count]));
+    baselines.set(query, { trends, rows, time: page.getElementById("taken").textContent.split(" ")[1] });
   }
   const baseline = baselines.get(query);
   byID("since").textContent = `▲ is growth since ${baseline.time}`;
-  for (const mark of page.querySelectorAll("[data-trend]")) {
-    const growth = counts[mark.dataset.trend] - (baseline.counts[mark.dataset.trend] ?? 0);
+  for (const mark of marks) {
+    const { trend, count } = mark.dataset;
+    const growth = Math.min(count - (baseline.rows.get(pathOf(mark)) ?? 0), trends[trend] - (baseline.trends[trend] ?? 0));
     mark.textContent = growth > 0 ? `▲ +${growth.toLocaleString("en")}` : "";
   }
 }

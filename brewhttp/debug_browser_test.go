@@ -96,7 +96,7 @@ func TestDebugPageInABrowser(t *testing.T) {
 				shop.visitors.Post(i)
 			}
 			page.Await(`(one("#refresh").click(), texts(".growth"))`, "▲ +"+want+"|▲ +"+want)
-			page.Want(inRow("session", ".count")+".textContent", want+" ×")
+			page.Want(inRow("session", ".growth")+".textContent", "▲ +"+want)
 			page.Want(view, before)
 		}
 		page.Screenshot("growth")

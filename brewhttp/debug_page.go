@@ -65,8 +65,8 @@ type debugRow struct {
 	Below debugList
 
 	// Trend stands for the fibers that are at one line of one function, below ancestors
-	// with the same functions. The script watches their number, which does not depend
-	// on how they are folded. Only one row of a trend has it.
+	// with the same functions. Their number does not depend on how they are folded,
+	// so the script marks a row as growing only if its trend has grown.
 	Trend string
 }
 
@@ -94,7 +94,7 @@ func newDebugPage(filter *observe.Filter) *debugPage {
 	trends := map[string]int{"all": page.Fibers}
 	rows := newRows(observe.Fold(roots), "", trends)
 	for _, quota := range []int{wantedRows, 100, 20, 5, 1} {
-		a := abridger{quota: quota, marked: map[string]bool{}}
+		a := abridger{quota: quota}
 		if page.Tree = a.list(rows); a.rows <= wantedRows {
 			break
 		}
@@ -145,9 +145,8 @@ func digest(parts ...any) string {
 // An abridger copies a tree of rows, with only so many siblings of each kind. The rare
 // kinds, which are the likely clues, therefore all stay.
 type abridger struct {
-	quota  int
-	rows   int
-	marked map[string]bool // trends
+	quota int
+	rows  int
 }
 
 func (a *abridger) list(rows []*debugRow) (list debugList) {
@@ -165,13 +164,7 @@ func (a *abridger) list(rows []*debugRow) (list debugList) {
 		}
 		listed[k]++
 		a.rows++
-		shown := &debugRow{Node: row.Node}
-		if !a.marked[row.Trend] {
-			a.marked[row.Trend] = true
-			shown.Trend = row.Trend
-		}
-		shown.Below = a.list(row.Below.Rows)
-		list.Rows = append(list.Rows, shown)
+		list.Rows = append(list.Rows, &debugRow{Node: row.Node, Trend: row.Trend, Below: a.list(row.Below.Rows)})
 	}
 	return list
 }

@@ -63,6 +63,7 @@ func (s *troubledShop) keep(f *brew.Fiber, lock *brew.Mutex[int]) error {
 }
 
 func (s *troubledShop) greet(f *brew.Fiber) error {
+	f.Brew(testkit.Forever, brew.Named("regular")) // it waits where the sessions do
 	for range s.visitors.All(f) {
 		f.Brew(testkit.Forever, brew.Named("session"))
 	}
