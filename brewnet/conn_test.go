@@ -241,15 +241,15 @@ func TestFloodPassesThroughAFullBuffer(t *testing.T) {
 		client, server := t.pair(f)
 		written := false
 		f.Go(func(f *brew.Fiber) error {
-			testkit.Equal(t, must(client.Write(f, flood)), len(flood))
+			testkit.Equal(t, must(client.Write(f, t.bulk())), len(t.bulk()))
 			written = true
 			return client.CloseWrite(f)
 		})
 		t.settle(f)
 		testkit.Equal(t, written, false)
-		got := make([]byte, len(flood))
+		got := make([]byte, len(t.bulk()))
 		must(io.ReadFull(server.Stream(f), got))
-		testkit.Equal(t, bytes.Equal(got, flood), true)
+		testkit.Equal(t, bytes.Equal(got, t.bulk()), true)
 		t.expectEnd(f, server, "")
 	})
 }
@@ -397,7 +397,7 @@ func TestHandedConnDoesNotNeedItsFirstWorker(t *testing.T) {
 func TestReaderAndWriterOnDifferentWorkers(t *testing.T) {
 	on(t, bulkPaths, func(t *rig, f *brew.Fiber) {
 		client := t.connect(f, t.serve(f, 1, echo))
-		want := flood[:8<<20]
+		want := t.bulk()
 		f.Go(func(f *brew.Fiber) error {
 			must(client.Write(f, want))
 			return client.CloseWrite(f)

@@ -59,7 +59,7 @@ func NewOutbox(f *brew.Fiber, c *Conn, limit int) *Outbox {
 	// No cancel interrupts a cleanup, and a peer may never read. So a child does
 	// the waiting, between two cleanups. They run newest first.
 	scope := f.Spawner()
-	f.Finally(func(error) error { return o.end(core(f)) })
+	f.Finally(func(outcome error) error { return o.end(f, outcome) })
 	f.Defer(func() { o.beginEnding(f, scope) })
 	return o
 }
@@ -192,9 +192,10 @@ func (o *Outbox) awaitSender(f *brew.Fiber) error {
 	return nil
 }
 
-// end stops the sender, if it is still there, and returns a failure nobody has seen.
-func (o *Outbox) end(f *sched.Fiber) (unseen error) {
-	if !o.reported {
+// end stops the sender, if it is still there. It returns a write error that nobody
+// has seen, unless the scope has failed or been cancelled anyway.
+func (o *Outbox) end(f *brew.Fiber, outcome error) (unseen error) {
+	if !o.reported && outcome == nil {
 		unseen = o.err
 	}
 	if o.err == nil && o.sending {
@@ -203,6 +204,6 @@ func (o *Outbox) end(f *sched.Fiber) (unseen error) {
 			o.cancelSender(brew.ErrClosed)
 		}
 	}
-	_ = o.awaitSender((*brew.Fiber)(f)) // it only waits
+	_ = o.awaitSender(f) // it only waits
 	return unseen
 }

@@ -29,8 +29,9 @@ func (fl *flusher) Func() any { return (*flusher).Run }
 
 // Run implements [sched.Body].
 func (fl *flusher) Run(f *sched.Fiber) error {
-	for _, o := range fl.outboxes {
+	for i := 0; i < len(fl.outboxes); i++ { // Enter may run a drain function that posts
 		f.Enter(poll.OpWrite)
+		o := fl.outboxes[i]
 		o.listed = false
 		o.send(f)
 	}

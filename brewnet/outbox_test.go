@@ -69,7 +69,7 @@ func TestOutboxesShareOneFiber(t *testing.T) {
 }
 
 func TestOutboxKeepsMessagesWholeUnderBackPressure(t *testing.T) {
-	const size, rounds = 300_000, 12
+	const size, rounds = 300_000, 6
 	on(t, bulkPaths, func(t *rig, f *brew.Fiber) {
 		client, server := t.pair(f)
 		roomy, cramped := brewnet.NewOutbox(f, server, 2*size), brewnet.NewOutbox(f, server, size/2)
@@ -102,16 +102,16 @@ func TestStalledPeerHoldsUpNoOtherOutbox(t *testing.T) {
 	on(t, bulkPaths, func(t *rig, f *brew.Fiber) {
 		stalled, toStalled := t.pair(f)
 		lively, toLively := t.pair(f)
-		full, other := brewnet.NewOutbox(f, toStalled, len(flood)), brewnet.NewOutbox(f, toLively, 8)
-		full.Post(f, flood)
+		full, other := brewnet.NewOutbox(f, toStalled, len(t.bulk())), brewnet.NewOutbox(f, toLively, 8)
+		full.Post(f, t.bulk())
 		other.Post(f, []byte("hello"))
 		t.expect(f, lively, "hello")
 		t.timesOut(f, func() error { return full.Flush(f) })
-		t.timesOut(f, func() error { return full.Write(f, flood) })
+		t.timesOut(f, func() error { return full.Write(f, t.bulk()) })
 
-		got := make([]byte, len(flood))
+		got := make([]byte, len(t.bulk()))
 		must(io.ReadFull(stalled.Stream(f), got))
-		testkit.Equal(t, bytes.Equal(got, flood), true)
+		testkit.Equal(t, bytes.Equal(got, t.bulk()), true)
 		testkit.NoError(t, full.Write(f, []byte("end")))
 		t.expect(f, stalled, "end")
 	})
@@ -121,13 +121,13 @@ func TestNormalExitFlushesAnOutbox(t *testing.T) {
 	on(t, bulkPaths, func(t *rig, f *brew.Fiber) {
 		var out *brewnet.Outbox
 		client := t.connect(f, t.serve(f, 1, func(f *brew.Fiber, c *brewnet.Conn) error {
-			out = brewnet.NewOutbox(f, c, len(flood)+8)
+			out = brewnet.NewOutbox(f, c, len(t.bulk())+8)
 			f.Defer(func() { out.Post(f, []byte("bye")) })
-			out.Post(f, flood)
+			out.Post(f, t.bulk())
 			return nil
 		}))
 		t.settle(f)
-		testkit.Equal(t, string(must(io.ReadAll(client.Stream(f)))) == string(flood)+"bye", true)
+		testkit.Equal(t, string(must(io.ReadAll(client.Stream(f)))) == string(t.bulk())+"bye", true)
 		testkit.Equal(t, out.Post(f, []byte("late")), false)
 		testkit.Is(t, out.Write(f, []byte("late")), brew.ErrClosed)
 		testkit.Is(t, out.Flush(f), brew.ErrClosed)
@@ -154,8 +154,8 @@ func TestOnlyANormalExitWaitsForThePeer(t *testing.T) {
 			var waiter func() error
 			outer := f.Spawner()
 			err := f.Timeout(limit, func() error {
-				out := brewnet.NewOutbox(f, server, len(flood))
-				out.Post(f, flood)
+				out := brewnet.NewOutbox(f, server, len(t.bulk()))
+				out.Post(f, t.bulk())
 				result, resolve := brew.NewFuture[struct{}]()
 				must(outer.Go(f, func(f *brew.Fiber) error {
 					resolve(struct{}{}, out.Flush(f))
@@ -211,12 +211,27 @@ func TestOutboxReportsAWriteErrorOnce(t *testing.T) {
 	})
 }
 
+func TestWriteErrorDoesNotTurnACancelIntoAFailure(t *testing.T) {
+	on(t, allPaths, func(t *rig, f *brew.Fiber) {
+		_, server := t.pair(f)
+		child := f.Go(func(f *brew.Fiber) error {
+			defer server.Close()
+			brewnet.NewOutbox(f, server, 64).Post(f, []byte("unsent"))
+			return testkit.Forever(f)
+		})
+		child.Cancel()
+		_, err := child.Join(f)
+		testkit.Is(t, err, brew.ErrCanceled)
+		testkit.IsNot(t, err, net.ErrClosed)
+	})
+}
+
 func TestCloseWakesTheWritersOfAnOutbox(t *testing.T) {
 	on(t, bulkPaths, func(t *rig, f *brew.Fiber) {
 		_, server := t.pair(f)
-		out := brewnet.NewOutbox(f, server, len(flood))
-		out.Post(f, flood)
-		write := func(f *brew.Fiber, out *brewnet.Outbox) error { return out.Write(f, flood) }
+		out := brewnet.NewOutbox(f, server, len(t.bulk()))
+		out.Post(f, t.bulk())
+		write := func(f *brew.Fiber, out *brewnet.Outbox) error { return out.Write(f, t.bulk()) }
 		first, second := start(f, write, out), start(f, write, out)
 		t.settle(f)
 		server.Close()

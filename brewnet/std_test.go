@@ -47,12 +47,12 @@ func shout(w http.ResponseWriter, r *http.Request) {
 func TestNetHTTPRunsOnStdSockets(t *testing.T) {
 	var http2 http.Protocols
 	http2.SetUnencryptedHTTP2(true)
-	on(t, []path{systemPath, memoryPath(30)}, func(t *rig, f *brew.Fiber) {
+	on(t, []path{systemPath, memoryPath(10)}, func(t *rig, f *brew.Fiber) {
 		for proto, protocols := range []*http.Protocols{nil, &http2} {
 			client, url := webClient(f, protocols, shout)
-			for _, text := range []string{"one", "two"} {
+			for _, text := range []string{"one", strings.Repeat("two", 100_000)} {
 				want := []string{"HTTP/1.1 ", "HTTP/2.0 "}[proto] + strings.ToUpper(text)
-				testkit.Equal(t, must(post(f, client, url, text)), want)
+				testkit.Equal(t, must(post(f, client, url, text)) == want, true)
 			}
 		}
 	})

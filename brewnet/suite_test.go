@@ -259,12 +259,20 @@ func accept(f *brew.Fiber, l *brewnet.Listener) error {
 // flood is more than the buffers of a connection hold. Its bytes repeat with a
 // prime period, so that a lost or doubled piece shows.
 var flood = func() []byte {
-	data := make([]byte, 32<<20)
+	data := make([]byte, 16<<20)
 	for i := range data {
 		data[i] = byte(i % 251)
 	}
 	return data
 }()
+
+// bulk is as little of flood as still fills the buffers of the path.
+func (t *rig) bulk() []byte {
+	if strings.HasPrefix(t.name, "memory") {
+		return flood[:1<<20]
+	}
+	return flood[:8<<20]
+}
 
 func writeFlood(f *brew.Fiber, c *brewnet.Conn) error {
 	_, err := c.Write(f, flood)

@@ -50,7 +50,7 @@ func (b *tlsBuffers) fill(f *sched.Fiber) error {
 	defer b.releaseIfEmpty()
 	n, err := b.socket.Read(f, b.buffer[:])
 	b.in = b.buffer[:n]
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		b.ended = true // crypto/tls knows whether that cuts a record short
 		return nil
 	}

@@ -230,11 +230,14 @@ func TestReaderBesideAWriterWhosePeerHasStalled(t *testing.T) {
 	testkit.EachPlacement(t, func(t *testing.T, placed brew.ChildOption) {
 		on(t, bulkPaths, func(t *rig, f *brew.Fiber) {
 			client, server := t.pair(f)
-			write := start(f, writeFlood, server, placed)
+			write := start(f, func(f *brew.Fiber, c *brewnet.Conn) error {
+				_, err := c.Write(f, t.bulk())
+				return err
+			}, server, placed)
 			t.timesOut(f, func() error { return readByte(f, server) })
 			t.send(f, client, "still talking")
 			t.expect(f, server, "still talking")
-			must(io.CopyN(io.Discard, client.Stream(f), int64(len(flood))))
+			must(io.CopyN(io.Discard, client.Stream(f), int64(len(t.bulk()))))
 			testkit.NoError(t, write())
 		})
 	})

@@ -94,7 +94,7 @@ func (c *conn) WriteSome(f *sched.Fiber, p []byte) (int, error) {
 // The data takes its place in the stream, and arrives only after decideLater.
 func (c *conn) sendUndecided(p []byte) int {
 	c.Mu.Lock()
-	n, first := c.deliver(p, time.Time{}), !c.undecided
+	n, first := c.deliver(nil, p, time.Time{}), !c.undecided
 	c.undecided = true
 	c.Mu.Unlock()
 	if first {
@@ -125,7 +125,7 @@ func (c *conn) decideLater() {
 func (c *conn) TryWrite(f *sched.Fiber, p []byte) (int, error) {
 	c.Mu.Lock()
 	err := cmp.Or(c.Check(&c.Writing), c.writeEnd)
-	if err == nil && c.room() == 0 {
+	if err == nil && c.room(f) == 0 {
 		err = poll.ErrWouldBlock
 	}
 	c.Mu.Unlock()
@@ -148,19 +148,24 @@ func (c *conn) send(f *sched.Fiber, p []byte) (int, error) {
 	if fate == resetBefore {
 		return 0, os.NewSyscallError("write", syscall.ECONNRESET)
 	}
-	return c.deliver(p, time.Now().Add(delay)), nil
+	return c.deliver(f, p, time.Now().Add(delay)), nil
 }
 
-// room returns how many more bytes the peer's buffer takes. Mu is held.
-func (c *conn) room() int { return bufferSize - c.peer.incoming.size }
+// room returns how many more bytes the peer's buffer takes from f. Mu is held.
+func (c *conn) room(f *sched.Fiber) int {
+	if f == nil {
+		return max(0, plainBufferSize-c.peer.incoming.size)
+	}
+	return max(0, bufferSize-c.peer.incoming.size)
+}
 
 // deliver puts as much of p as fits on its way, and returns how much. Mu is held.
-func (c *conn) deliver(p []byte, due time.Time) int {
+func (c *conn) deliver(f *sched.Fiber, p []byte, due time.Time) int {
 	if c.peer.Closed() { // the writer learns of it only from the answer
 		c.endWrites(syscall.EPIPE)
 		return len(p)
 	}
-	n := min(len(p), c.room())
+	n := min(len(p), c.room(f))
 	if n > 0 {
 		in := &c.peer.incoming
 		in.parcels = append(in.parcels, parcel{data: bytes.Clone(p[:n]), due: due})
@@ -175,7 +180,7 @@ func (c *conn) awaitRoom(f *sched.Fiber, size int) error {
 	c.Mu.Lock()
 	defer c.Mu.Unlock()
 	ended := c.Retry(f, &c.Writing, poll.OpWrite, func(bool) (bool, time.Time) {
-		return c.writeEnd != nil || size == 0 || c.room() > 0, time.Time{}
+		return c.writeEnd != nil || size == 0 || c.room(f) > 0, time.Time{}
 	})
 	return cmp.Or(ended, c.writeEnd)
 }
@@ -197,7 +202,7 @@ func (c *conn) Close() error { return c.CloseAfter(nil) }
 func (c *conn) CloseAfter(last []byte) error {
 	return c.CloseWith(func() error {
 		if c.writeEnd == nil && len(last) > 0 {
-			c.deliver(last, time.Now())
+			c.deliver(nil, last, time.Now())
 		}
 		if c.incoming.arrived(1) > 0 {
 			c.reset()

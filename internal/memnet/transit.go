@@ -8,6 +8,11 @@ import (
 // bufferSize is how many bytes may be on their way to a socket or unread in it.
 const bufferSize = 256 << 10
 
+// plainBufferSize replaces it for the writes of plain goroutines. It is about what
+// Linux allows, and more than the window of HTTP/2. That writes under a sync.Mutex,
+// and a goroutine that waited for the mutex would stop the simulation.
+const plainBufferSize = 4 << 20
+
 // A parcel is the data of one write.
 type parcel struct {
 	data []byte

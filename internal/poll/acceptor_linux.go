@@ -2,6 +2,7 @@ package poll
 
 import (
 	"cmp"
+	"errors"
 	"net"
 	"os"
 	"slices"
@@ -115,11 +116,11 @@ func (a *acceptor) Accept(f *sched.Fiber) (Stream, error) {
 func (a *acceptor) tryAccept() (Stream, error) {
 	for {
 		fd, peer, err := syscall.Accept4(a.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
-		switch err {
-		case nil:
+		switch {
+		case err == nil:
 			return a.connection(fd, peer), nil
-		case unix.EINTR, unix.ECONNABORTED: // the latter was reset while in the backlog
-		case unix.EAGAIN:
+		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ECONNABORTED): // the latter was reset in the backlog
+		case errors.Is(err, unix.EAGAIN):
 			return nil, nil
 		default:
 			return nil, os.NewSyscallError("accept4", err)
