@@ -20,7 +20,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brew/brew"
+	"github.com/brew/brew/internal/event"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -55,13 +55,18 @@ type adopted struct {
 
 // An adoptedSide is one direction of an adopted socket.
 type adoptedSide struct {
-	permit      *brew.Semaphore // one call at a time, so that a cancel hits only its own
+	permit      event.Permits // one call at a time, so that a cancel hits only its own
 	setDeadline func(time.Time) error
 
 	// The socket's lock guards these.
 	deadline time.Time // the user's
 	applied  time.Time // the one that the socket has
 	state    callState
+}
+
+func (s *adoptedSide) init(setDeadline func(time.Time) error) {
+	s.permit.Init(1)
+	s.setDeadline = setDeadline
 }
 
 // A callState describes the call that is under way on a side.
@@ -77,8 +82,8 @@ type callState struct {
 // init closes the socket if it is of no use.
 func (a *adopted) init(socket foreign) error {
 	a.socket = socket
-	a.reading = adoptedSide{permit: brew.NewSemaphore(1), setDeadline: socket.SetReadDeadline}
-	a.writing = adoptedSide{permit: brew.NewSemaphore(1), setDeadline: socket.SetWriteDeadline}
+	a.reading.init(socket.SetReadDeadline)
+	a.writing.init(socket.SetWriteDeadline)
 	err := socket.SetDeadline(time.Time{})
 	if err == nil || errors.Is(err, net.ErrClosed) || errors.Is(err, io.ErrClosedPipe) {
 		return nil // if one end is closed, the first call says so
@@ -90,8 +95,8 @@ func (a *adopted) init(socket foreign) error {
 // call runs fn, which gives a count of bytes, in the wait called op. If a cancel
 // interrupts it f unwinds, unless some bytes have passed.
 func (a *adopted) call(f *sched.Fiber, side *adoptedSide, op string, fn func() (int, error)) (int, error) {
-	acquire((*brew.Fiber)(f), side.permit)
-	defer side.permit.Release()
+	side.permit.Acquire(f, op)
+	defer side.permit.Release(f.Worker())
 	for !a.isClosed() {
 		f.UnwindIfCanceled()
 		n, interrupted, err := a.attempt(f, side, op, fn)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/event"
 	"github.com/brew/brew/internal/poll"
 )
 
@@ -16,15 +17,17 @@ type Conn struct {
 	stream  poll.Stream
 	cleanup runtime.Cleanup
 
-	writing *brew.Semaphore // keeps writes apart
-	torn    bool            // a write stopped part-way and could not say where; writing guards it
+	writing event.Permits // keeps writes apart
+	torn    bool          // a write stopped part-way and could not say where; writing guards it
 
 	closed  atomic.Bool
 	awaited atomic.Bool // the next Read continues a wait that WhenReadable began in time
 }
 
 func newConn(stream poll.Stream) *Conn {
-	return &Conn{stream: stream, writing: brew.NewSemaphore(1)}
+	c := &Conn{stream: stream}
+	c.writing.Init(1)
+	return c
 }
 
 // ownConn is newConn for a stream that nobody else will close.
@@ -66,8 +69,8 @@ func (c *Conn) Write(f *brew.Fiber, p []byte) (n int, err error) {
 // write counts in n, which stays right if a cancel unwinds it.
 func (c *Conn) write(f *brew.Fiber, p []byte, n *int) error {
 	core(f).Checkpoint(poll.OpWrite)
-	acquire(f, c.writing)
-	defer c.writing.Release()
+	c.writing.Acquire(core(f), poll.OpWrite)
+	defer c.writing.Release(core(f).Worker())
 	if c.isTorn() {
 		return c.failure("write", errTorn)
 	}
@@ -87,9 +90,10 @@ func (c *Conn) isTorn() bool { return c.torn && !c.closed.Load() }
 // CloseWrite tells the peer that nothing more will be written. It first waits for
 // the writes that are under way. The connection can still be read.
 func (c *Conn) CloseWrite(f *brew.Fiber) error {
-	core(f).Checkpoint("Conn.CloseWrite")
-	acquire(f, c.writing)
-	defer c.writing.Release()
+	const op = "Conn.CloseWrite"
+	core(f).Checkpoint(op)
+	c.writing.Acquire(core(f), op)
+	defer c.writing.Release(core(f).Worker())
 	return c.failure("close", c.stream.CloseWrite(core(f)))
 }
 
@@ -132,12 +136,4 @@ func (c *Conn) SetWriteDeadline(t time.Time) error {
 func (c *Conn) failure(op string, err error) error {
 	runtime.KeepAlive(c)
 	return streamFailure(op, c.stream, err)
-}
-
-// acquire takes the permit that guards one direction of a socket. Unlike Acquire
-// alone, it does not see a cancel unless it has to wait.
-func acquire(f *brew.Fiber, permit *brew.Semaphore) {
-	if !permit.TryAcquire() {
-		permit.Acquire(f)
-	}
 }

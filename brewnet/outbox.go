@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/event"
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/pool"
 	"github.com/brew/brew/internal/sched"
@@ -34,9 +35,9 @@ type Outbox struct {
 	err      error // why it sends no more
 	reported bool  // a call has returned err
 
-	writers *brew.Semaphore // keeps waiting Writes in order; made on demand
-	waiters sched.Line      // for any progress
-	mu      sync.Mutex      // only because a Line asks for one
+	writers event.Permits // keeps waiting Writes in order
+	waiters sched.Line    // for any progress
+	mu      sync.Mutex    // only because a Line asks for one
 }
 
 // NewOutbox returns an Outbox for c that holds up to limit bytes. It belongs to the
@@ -55,6 +56,7 @@ func NewOutbox(f *brew.Fiber, c *Conn, limit int) *Outbox {
 	needSocket(op, c != nil)
 	fault.NeedAtLeast(op, "limit", limit, 1)
 	o := &Outbox{conn: c, worker: core(f).Worker(), limit: limit}
+	o.writers.Init(1)
 
 	// No cancel interrupts a cleanup, and a peer may never read. So a child does
 	// the waiting, between two cleanups. They run newest first.
@@ -88,13 +90,8 @@ func (o *Outbox) Write(f *brew.Fiber, p []byte) error {
 	const op = "Outbox.Write"
 	core(f).Checkpoint(op)
 	o.needOwnWorker(f, op)
-	if o.writers == nil && !o.fits(p) {
-		o.writers = brew.NewSemaphore(1)
-	}
-	if o.writers != nil {
-		acquire(f, o.writers)
-		defer o.writers.Release()
-	}
+	o.writers.Acquire(core(f), op)
+	defer o.writers.Release(o.worker)
 	backlog := o.queuedUpTo()
 	o.waitUntil(core(f), op, func() bool { return o.ending || o.fits(p) || len(p) > o.limit && o.sent >= backlog })
 	switch {

@@ -48,7 +48,7 @@ func (o *Outbox) send(f *sched.Fiber) {
 	}
 	hasPermit := o.conn.writing.TryAcquire()
 	if hasPermit && o.sendBatch(f, poll.Stream.TryWrite) {
-		o.conn.writing.Release()
+		o.conn.writing.Release(o.worker)
 		return
 	}
 	// The sender inherits the permit, so that no other write lands inside a message.
@@ -107,11 +107,11 @@ func (s *sender) Run(f *sched.Fiber) error {
 	for o.Len() > 0 && o.err == nil {
 		f.Checkpoint(poll.OpWrite)
 		if !s.hasPermit {
-			acquire((*brew.Fiber)(f), o.conn.writing)
+			o.conn.writing.Acquire(f, poll.OpWrite)
 			s.hasPermit = true
 		}
 		o.sendBatch(f, poll.Stream.WriteSome)
-		o.conn.writing.Release() // between batches, so that direct writes get their share
+		o.conn.writing.Release(o.worker) // between batches, so that direct writes get their share
 		s.hasPermit = false
 	}
 	return nil
@@ -121,7 +121,7 @@ func (s *sender) end() {
 	o := s.outbox
 	if s.hasPermit {
 		o.conn.torn = true
-		o.conn.writing.Release()
+		o.conn.writing.Release(o.worker)
 	}
 	if o.Len() > 0 {
 		o.fail(brew.ErrClosed) // it was cancelled

@@ -19,7 +19,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/brew/brew"
+	"github.com/brew/brew/internal/event"
 	"github.com/brew/brew/internal/poll"
 	"github.com/brew/brew/internal/sched"
 )
@@ -40,9 +40,9 @@ type tlsStream struct {
 	tls     *tls.Conn
 	buffers tlsBuffers
 
-	reading *brew.Semaphore // guards the input, and these:
-	peeked  []byte          // plaintext that AwaitInput has taken from crypto/tls
-	readErr error           // for good
+	reading event.Permits // guards the input, and these:
+	peeked  []byte        // plaintext that AwaitInput has taken from crypto/tls
+	readErr error         // for good
 
 	// The one writer's own.
 	sealed   int   // how many bytes of the current write are in the output
@@ -52,7 +52,8 @@ type tlsStream struct {
 // startTLS shakes hands over plain, on the side that tls.Client or tls.Server
 // takes. It closes plain unless that succeeds.
 func startTLS(f *sched.Fiber, plain poll.Transport, side func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config) (poll.Stream, error) {
-	s := &tlsStream{Transport: plain, reading: brew.NewSemaphore(1)}
+	s := &tlsStream{Transport: plain}
+	s.reading.Init(1)
 	s.buffers.socket = plain
 	s.tls = side(&s.buffers, config)
 	succeeded := false
@@ -80,8 +81,8 @@ func (s *tlsStream) Read(f *sched.Fiber, p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	acquire((*brew.Fiber)(f), s.reading)
-	defer s.reading.Release()
+	s.reading.Acquire(f, poll.OpRead)
+	defer s.reading.Release(f.Worker())
 	for {
 		if n, err := s.decrypt(f, p); n > 0 || err != nil {
 			return n, err
@@ -122,7 +123,7 @@ func (s *tlsStream) AwaitInput(f *sched.Fiber, later func(*sched.Worker)) (postp
 	if !s.reading.TryAcquire() {
 		return false
 	}
-	defer s.reading.Release()
+	defer s.reading.Release(f.Worker())
 	first := make([]byte, 1)
 	n, err := s.decrypt(f, first)
 	if n > 0 {
