@@ -210,6 +210,33 @@ func TestCancelOfOneAdoptedCallSparesTheOther(t *testing.T) {
 	})
 }
 
+// A halfDuplex connection makes one call at a time.
+type halfDuplex struct {
+	net.Conn
+	lock chan struct{}
+}
+
+func (c halfDuplex) locked(call func([]byte) (int, error), p []byte) (int, error) {
+	c.lock <- struct{}{}
+	defer func() { <-c.lock }()
+	return call(p)
+}
+
+func (c halfDuplex) Read(p []byte) (int, error)  { return c.locked(c.Conn.Read, p) }
+func (c halfDuplex) Write(p []byte) (int, error) { return c.locked(c.Conn.Write, p) }
+
+func TestCancelReachesAReadThatIsStuckBehindAWrite(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		near, far := net.Pipe()
+		c := closing(f, must(brewnet.Adopt(f, halfDuplex{near, make(chan struct{}, 1)})))
+		write := start(f, writeFlood, c)
+		testkit.Settle(f)
+		testkit.Is(t, f.Timeout(time.Second, func() error { return readByte(f, c) }), context.DeadlineExceeded)
+		offWorker(f, func() { must(io.CopyN(io.Discard, far, int64(len(flood)))) })
+		testkit.NoError(t, write())
+	})
+}
+
 func TestCancelInterruptsTheFarewellOfAdoptedTLS(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		client, _ := tlsPipe(f)

@@ -29,7 +29,7 @@ func (fl *flusher) Func() any { return (*flusher).Run }
 
 // Run implements [sched.Body].
 func (fl *flusher) Run(f *sched.Fiber) error {
-	for i := 0; i < len(fl.outboxes); i++ { // Enter may run a drain function that posts
+	for i := 0; i < len(fl.outboxes); i++ { //nolint:intrange // the list grows if Enter runs a drain function that posts
 		f.Enter(poll.OpWrite)
 		o := fl.outboxes[i]
 		o.listed = false
