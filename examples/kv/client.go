@@ -2,147 +2,105 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"log/slog"
 	"time"
-
-	"github.com/tidwall/redcon"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/brewnet"
 )
 
 const (
-	maxQueued  = 8 << 20          // bytes of commands that have yet to run
-	maxBacklog = 8 << 20          // bytes that a client has yet to read
-	patience   = 10 * time.Second // for a client to read its backlog of replies
+	maxQueued  = 8 << 20          // bytes of commands behind a BLPOP
+	maxBacklog = 16 << 20         // bytes that a client has yet to read
+	patience   = 10 * time.Second // for a client to make room in its backlog
 )
 
-// A client has three fibers: one reads commands, one runs them and one writes.
-// So a hang-up is noticed during a BLPOP, and no command waits for the network.
+// A client has one fiber, which reads commands and runs them. The replies gather in an
+// Outbox, so those of a pipeline go out together, and no command waits for the network.
 type client struct {
-	store *store
-	conn  *brewnet.Conn
-
-	commands *brew.Chan[[]string]
-	queued   int                  // their size
-	taken    *brew.Chan[struct{}] // tells the reader that queued has shrunk
-	crowded  *brew.Chan[struct{}] // offered while the reader waits for that, and would miss a hang-up
-	hungUp   brew.Gate
-
-	out      []byte               // the backlog; publishers append to it too
-	filled   *brew.Chan[struct{}] // tells the writer that out has grown
-	emptied  *brew.Chan[struct{}] // says that the writer has taken it
+	store    *store
+	conn     *brewnet.Conn
+	stream   io.Reader
+	ahead    bytes.Buffer // input that came while a BLPOP was waiting
+	out      *brewnet.Outbox
+	scratch  []byte // always empty, with room for most words and replies
 	channels map[string]bool
-}
-
-func newClient(s *store, conn *brewnet.Conn) *client {
-	return &client{
-		store:    s,
-		conn:     conn,
-		commands: brew.NewChan[[]string](maxQueued),
-		taken:    brew.NewChan[struct{}](1),
-		crowded:  brew.NewChan[struct{}](0),
-		filled:   brew.NewChan[struct{}](1),
-		emptied:  brew.NewChan[struct{}](1),
-		channels: map[string]bool{},
-	}
+	done     bool // no more commands are to be run
 }
 
 func (s *store) serveClient(f *brew.Fiber, conn *brewnet.Conn) error {
-	c := newClient(s, conn)
+	c := &client{store: s, conn: conn, stream: conn.Stream(f), scratch: make([]byte, 0, 512), channels: map[string]bool{}}
+	c.out = brewnet.NewOutbox(f, conn, maxBacklog)
 	defer c.leaveAll()
-	reader := brew.Start(f, c.read)
-	writer := f.Go(c.write)
 
-	for args := range c.commands.All(f) {
-		c.queued -= sizeOf(args)
-		c.taken.TrySend(struct{}{})
-		c.run(f, args)
-		c.filled.TrySend(struct{}{})
-		for len(c.out) > maxBacklog {
-			if f.Select(c.emptied.RecvEvent().Into(nil), brew.After(patience).Into(nil)) == 1 {
-				return errors.New("dropping a client that does not read its replies")
-			}
+	in, spare := bufio.NewReaderSize(c, maxLineBytes), make([]string, 0, 8)
+	for !c.done {
+		var reply []byte
+		words, err := readCommand(in, spare, c.scratch)
+		c.done = err != nil
+		if len(words) > 0 {
+			reply = c.run(f, words[0], words[1:])
+		} else if fault, ok := errors.AsType[protocolError](err); ok {
+			reply = failure("%v", fault)
+		}
+		if !c.out.Post(f, reply) && f.Timeout(patience, func() error { return c.out.Write(f, reply) }) != nil {
+			c.drop()
 		}
 	}
-
 	c.leaveAll()
-	fault, err := reader.Join(f)
-	if err != nil {
-		return err
-	}
-	if fault != "" {
-		c.out = redcon.AppendError(c.out, "ERR "+fault.Error())
-		c.filled.TrySend(struct{}{})
-	}
-	c.filled.Close()
 
 	// Closing with the client's bytes unread would reset the connection, and could
 	// lose the last replies. So read on, until it closes too.
-	if conn.SetDeadline(time.Now().Add(patience)) == nil {
-		_, _ = io.Copy(io.Discard, conn.Stream(f))
+	_ = conn.SetDeadline(time.Now().Add(patience)) // it fails only on a closed connection
+	if c.out.Flush(f) == nil && conn.CloseWrite(f) == nil {
+		_, _ = io.Copy(io.Discard, c.stream)
 	}
-	_, err = writer.Join(f)
-	return err
-}
-
-// read runs until the client hangs up or breaks the protocol.
-func (c *client) read(f *brew.Fiber) (protocolError, error) {
-	defer c.commands.Close()
-	defer c.hungUp.Open()
-	in := bufio.NewReaderSize(c.conn.Stream(f), maxLineBytes)
-	for {
-		args, err := readCommand(in)
-		if err != nil {
-			fault, _ := errors.AsType[protocolError](err)
-			return fault, nil
-		}
-		if len(args) > 0 {
-			c.queued += sizeOf(args)
-			c.commands.Send(f, args)
-		}
-		for c.queued > maxQueued {
-			f.Select(c.taken.RecvEvent().Into(nil), c.crowded.SendEvent(struct{}{}).Into(nil))
-		}
-	}
-}
-
-func sizeOf(args []string) int {
-	size := cap(args) * argOverhead
-	for _, arg := range args {
-		size += len(arg)
-	}
-	return size
-}
-
-// write sends all that has gathered since its last turn, so a pipeline's replies
-// go out together.
-func (c *client) write(f *brew.Fiber) error {
-	for range c.filled.All(f) {
-		out := c.out
-		c.out = nil
-		c.emptied.TrySend(struct{}{})
-		if _, err := c.conn.Write(f, out); err != nil {
-			c.conn.Close() // it has gone, which is not worth logging; this ends the reader
-		}
-	}
-	_ = c.conn.CloseWrite(f) // likewise
 	return nil
 }
 
-// deliver never waits: a subscriber that cannot keep up is dropped instead.
-func (c *client) deliver(message []byte) bool {
-	if len(c.out) > maxBacklog {
-		slog.Warn("dropping a slow subscriber", "client", c.conn.RemoteAddr())
-		c.leaveAll()
-		c.conn.Close() // wakes its reader and its writer
-		return false
+// Read gives the client's input, beginning with any that was read ahead.
+func (c *client) Read(p []byte) (int, error) {
+	if c.ahead.Len() > 0 {
+		return c.ahead.Read(p)
 	}
-	c.out = append(c.out, message...)
-	c.filled.TrySend(struct{}{})
-	return true
+	c.ahead = bytes.Buffer{}
+	return c.stream.Read(p)
+}
+
+// await waits for a reply. Meanwhile a child reads ahead, to notice a hang-up.
+func (c *client) await(f *brew.Fiber, event brew.Event[[]byte]) (reply []byte) {
+	_ = f.Scope(func() error { // nothing in it fails
+		reader := brew.Start(f, func(f *brew.Fiber) (hungUp bool, _ error) {
+			_, err := io.CopyN(&c.ahead, c.conn.Stream(f), int64(maxQueued-c.ahead.Len()))
+			return err != nil, nil
+		}, brew.Daemon())
+		f.Select(event.Into(&reply), reader.Done().Then(func(struct{}) {
+			if c.done, _ = reader.Join(f); !c.done {
+				reply = failure("ERR too many commands are waiting behind this BLPOP")
+			}
+		}))
+		return nil
+	})
+	return reply
+}
+
+// deliver never waits: a subscriber that cannot keep up is dropped instead.
+func (c *client) deliver(f *brew.Fiber, message []byte) {
+	if !c.out.Post(f, message) {
+		c.drop()
+	}
+}
+
+func (c *client) drop() {
+	if c.out.Len() > maxBacklog/2 { // otherwise it has only gone away
+		slog.Warn("dropping a client that does not read", "client", c.conn.RemoteAddr())
+	}
+	c.done = true
+	c.leaveAll()
+	c.conn.Close() // this wakes the client's fiber
 }
 
 func (c *client) join(channel string) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -17,13 +16,15 @@ import (
 
 const many = math.MaxInt
 
-// Each command appends its reply to c.out, or returns the error to reply with.
+// Each command returns its reply, which it may build in c.scratch.
 var commands = map[string]struct {
-	run              func(c *client, f *brew.Fiber, args []string) error
+	run              func(c *client, f *brew.Fiber, args []string) []byte
 	minArgs, maxArgs int
 	whileSubscribed  bool
 }{
 	"PING":        {(*client).ping, 0, 1, true},
+	"QUIT":        {(*client).quit, 0, many, true},
+	"HOST:":       {(*client).quit, 0, many, true}, // so that no web page can run commands in a request's body
 	"ECHO":        {(*client).ping, 1, 1, false},
 	"GET":         {(*client).get, 1, 1, false},
 	"SET":         {(*client).set, 2, many, false},
@@ -37,188 +38,176 @@ var commands = map[string]struct {
 }
 
 var (
-	errWrongType  = errors.New("WRONGTYPE Operation against a key holding the wrong kind of value")
-	errNotInteger = errors.New("ERR value is not an integer or out of range")
+	wrongType  = failure("WRONGTYPE Operation against a key holding the wrong kind of value")
+	notInteger = failure("ERR value is not an integer or out of range")
 )
 
-func (c *client) run(f *brew.Fiber, words []string) {
-	name, args := words[0], words[1:]
+func failure(format string, args ...any) []byte {
+	return redcon.AppendError(nil, fmt.Sprintf(format, args...))
+}
+
+func (c *client) run(f *brew.Fiber, name string, args []string) []byte {
 	command, known := commands[strings.ToUpper(name)]
-	var err error
 	switch {
 	case !known:
-		err = fmt.Errorf("ERR unknown command '%.64s'", name)
+		return failure("ERR unknown command '%.128s'", name)
 	case len(args) < command.minArgs || len(args) > command.maxArgs:
-		err = fmt.Errorf("ERR wrong number of arguments for '%s' command", name)
+		return failure("ERR wrong number of arguments for '%s' command", strings.ToLower(name))
 	case len(c.channels) > 0 && !command.whileSubscribed:
-		err = fmt.Errorf("ERR '%s' is not allowed while subscribed", name)
-	default:
-		err = command.run(c, f, args)
+		return failure("ERR Can't execute '%s': only SUBSCRIBE, UNSUBSCRIBE, PING and QUIT are allowed", strings.ToLower(name))
 	}
-	if err != nil {
-		c.out = redcon.AppendError(c.out, err.Error())
-	}
+	return command.run(c, f, args)
 }
 
-func (c *client) ping(_ *brew.Fiber, args []string) error {
+func (c *client) ping(_ *brew.Fiber, args []string) []byte {
 	switch {
 	case len(c.channels) > 0:
-		c.out = appendArray(c.out, 2, "pong", strings.Join(args, ""))
+		return appendArray(c.scratch, 2, "pong", strings.Join(args, ""))
 	case len(args) > 0:
-		c.out = redcon.AppendBulkString(c.out, args[0])
-	default:
-		c.out = redcon.AppendString(c.out, "PONG")
+		return redcon.AppendBulkString(c.scratch, args[0])
 	}
-	return nil
+	return redcon.AppendString(c.scratch, "PONG")
 }
 
-func (c *client) get(_ *brew.Fiber, args []string) error {
+func (c *client) quit(*brew.Fiber, []string) []byte {
+	c.done = true
+	return redcon.AppendOK(c.scratch)
+}
+
+func (c *client) get(_ *brew.Fiber, args []string) []byte {
 	switch value, found := c.store.get(args[0]); {
 	case found:
-		c.out = redcon.AppendBulkString(c.out, value)
+		return redcon.AppendBulkString(c.scratch, value)
 	case c.store.isList(args[0]):
-		return errWrongType
-	default:
-		c.out = redcon.AppendNull(c.out)
+		return wrongType
 	}
-	return nil
+	return redcon.AppendNull(c.scratch)
 }
 
-var expiryUnits = map[string]time.Duration{"EX": time.Second, "PX": time.Millisecond}
+var millisecondsIn = map[string]int64{"EX": 1000, "PX": 1}
 
-func (c *client) set(_ *brew.Fiber, args []string) error {
+func (c *client) set(_ *brew.Fiber, args []string) []byte {
 	key, value, options := args[0], args[1], args[2:]
-	var lifetime time.Duration
-	if len(options) > 0 {
-		unit := expiryUnits[strings.ToUpper(options[0])]
-		if unit == 0 || len(options) != 2 {
-			return errors.New("ERR syntax error: the options are EX seconds and PX milliseconds")
+	if len(options) == 0 {
+		delete(c.store.expiries, key)
+	} else {
+		unit, now := millisecondsIn[strings.ToUpper(options[0])], time.Now().UnixMilli()
+		n, isInteger := parseInt(options[len(options)-1])
+		switch {
+		case unit == 0 || len(options) != 2:
+			return failure("ERR syntax error: only one option is allowed, EX seconds or PX milliseconds")
+		case !isInteger:
+			return notInteger
+		case n < 1 || n > (math.MaxInt64-now)/unit:
+			return failure("ERR invalid expire time in 'set' command")
 		}
-		n, err := strconv.ParseInt(options[1], 10, 64)
-		if err != nil || n < 1 || n > int64(math.MaxInt64/unit) {
-			return errors.New("ERR invalid expire time in 'set' command")
-		}
-		lifetime = time.Duration(n) * unit
+		c.store.expiries[key] = now + n*unit
 	}
-	c.store.remove(key)
+	c.store.removeList(key)
 	c.store.values[key] = value
-	if lifetime > 0 {
-		c.store.expiries[key] = time.Now().Add(lifetime)
-	}
-	c.out = redcon.AppendOK(c.out)
-	return nil
+	return redcon.AppendOK(c.scratch)
 }
 
-func (c *client) del(_ *brew.Fiber, keys []string) error {
+func (c *client) del(_ *brew.Fiber, keys []string) []byte {
 	var removed int64
 	for _, key := range keys {
 		if c.store.isString(key) || c.store.isList(key) {
-			c.store.remove(key)
+			c.store.removeString(key)
+			c.store.removeList(key)
 			removed++
 		}
 	}
-	c.out = redcon.AppendInt(c.out, removed)
-	return nil
+	return redcon.AppendInt(c.scratch, removed)
 }
 
-func (c *client) incr(_ *brew.Fiber, args []string) error {
+func (c *client) incr(_ *brew.Fiber, args []string) []byte {
 	key := args[0]
-	if c.store.isList(key) {
-		return errWrongType
-	}
 	value, found := c.store.get(key)
 	if !found {
 		value = "0"
 	}
-	n, err := strconv.ParseInt(value, 10, 64)
-	if err != nil || n == math.MaxInt64 {
-		return errNotInteger
+	n, isInteger := parseInt(value)
+	switch {
+	case c.store.isList(key):
+		return wrongType
+	case !isInteger:
+		return notInteger
+	case n == math.MaxInt64:
+		return failure("ERR increment or decrement would overflow")
 	}
 	c.store.values[key] = strconv.FormatInt(n+1, 10)
-	c.out = redcon.AppendInt(c.out, n+1)
-	return nil
+	return redcon.AppendInt(c.scratch, n+1)
 }
 
-func (c *client) rpush(_ *brew.Fiber, args []string) error {
+func (c *client) rpush(_ *brew.Fiber, args []string) []byte {
 	key, pushed := args[0], args[1:]
 	if c.store.isString(key) {
-		return errWrongType
+		return wrongType
 	}
 	items := c.store.hold(key)
 	defer c.store.release(key)
-	c.out = redcon.AppendInt(c.out, int64(items.Len()+len(pushed)))
+	length := items.Len() + len(pushed)
 	for _, item := range pushed {
 		items.TrySend(item) // straight to the BLPOP that has waited longest, if any
 	}
-	return nil
+	return redcon.AppendInt(c.scratch, int64(length))
 }
 
-// blpop is one choice among the lists, the clock and a hang-up. Exactly one of
+// blpop waits in one choice among the lists, the clock and a hang-up. Exactly one of
 // them takes place, so a BLPOP that times out cannot have taken an element.
-func (c *client) blpop(f *brew.Fiber, args []string) error {
-	keys := args[:len(args)-1]
+func (c *client) blpop(f *brew.Fiber, args []string) []byte {
 	seconds, err := strconv.ParseFloat(args[len(args)-1], 64)
-	if valid := err == nil && seconds >= 0 && seconds < math.MaxInt32; !valid {
-		return errors.New("ERR timeout is not a number of seconds, or is out of range")
+	switch {
+	case err != nil || math.IsNaN(seconds):
+		return failure("ERR timeout is not a float or out of range")
+	case seconds < 0:
+		return failure("ERR timeout is negative")
 	}
-	if slices.ContainsFunc(keys, c.store.isString) {
-		return errWrongType
-	}
-
 	var replies []brew.Event[[]byte]
-	for _, key := range keys {
-		pop := c.store.hold(key).RecvEvent()
+	for _, key := range args[:len(args)-1] {
+		if c.store.isString(key) {
+			return wrongType
+		}
+		pop := brew.Wrap(c.store.hold(key).RecvEvent(), func(item string) []byte { return appendArray(nil, 2, key, item) })
 		defer c.store.release(key)
-		replies = append(replies, brew.Wrap(pop, func(item string) []byte { return appendArray(nil, 2, key, item) }))
+		if reply, ready := pop.Poll(); ready {
+			return reply
+		}
+		replies = append(replies, pop)
 	}
-	nothing := appendArray(nil, -1)
-	replies = append(replies, brew.Wrap(c.hungUp.Opened(), func(struct{}) []byte { return nothing }))
-	replies = append(replies, brew.Wrap(c.crowded.RecvEvent(), func(struct{}) []byte {
-		return redcon.AppendError(nil, "ERR too many commands are waiting behind this BLPOP")
-	}))
 	if seconds > 0 {
-		timeout := time.Duration(seconds * float64(time.Second))
-		replies = append(replies, brew.Wrap(brew.After(timeout), func(time.Time) []byte { return nothing }))
+		timeout := brew.After(time.Duration(min(seconds, math.MaxInt32) * float64(time.Second)))
+		replies = append(replies, brew.Wrap(timeout, func(time.Time) []byte { return appendArray(nil, -1) }))
 	}
-	reply := brew.Prefer(replies...).Sync(f)
-	c.out = append(c.out, reply...)
-	return nil
+	return c.await(f, brew.Prefer(replies...))
 }
 
-func (c *client) subscribe(_ *brew.Fiber, channels []string) error {
+func (c *client) subscribe(_ *brew.Fiber, channels []string) (reply []byte) {
 	for _, channel := range channels {
 		c.join(channel)
-		c.confirm("subscribe", channel)
+		reply = redcon.AppendInt(appendArray(reply, 3, "subscribe", channel), int64(len(c.channels)))
 	}
-	return nil
+	return reply
 }
 
-func (c *client) unsubscribe(_ *brew.Fiber, channels []string) error {
+func (c *client) unsubscribe(_ *brew.Fiber, channels []string) (reply []byte) {
 	if len(channels) == 0 {
 		channels = slices.Sorted(maps.Keys(c.channels))
 	}
 	if len(channels) == 0 {
-		c.confirm("unsubscribe", "")
+		return redcon.AppendInt(redcon.AppendNull(appendArray(nil, 3, "unsubscribe")), 0)
 	}
 	for _, channel := range channels {
 		c.leave(channel)
-		c.confirm("unsubscribe", channel)
+		reply = redcon.AppendInt(appendArray(reply, 3, "unsubscribe", channel), int64(len(c.channels)))
 	}
-	return nil
+	return reply
 }
 
-func (c *client) confirm(action, channel string) {
-	c.out = redcon.AppendInt(appendArray(c.out, 3, action, channel), int64(len(c.channels)))
-}
-
-func (c *client) publish(_ *brew.Fiber, args []string) error {
-	message := appendArray(nil, 3, "message", args[0], args[1])
-	var reached int64
+func (c *client) publish(f *brew.Fiber, args []string) []byte {
+	message := appendArray(c.scratch, 3, "message", args[0], args[1])
 	for subscriber := range c.store.subscribers[args[0]] {
-		if subscriber.deliver(message) {
-			reached++
-		}
+		subscriber.deliver(f, message)
 	}
-	c.out = redcon.AppendInt(c.out, reached)
-	return nil
+	return redcon.AppendInt(c.scratch, int64(len(c.store.subscribers[args[0]]))) // those that were dropped have left
 }

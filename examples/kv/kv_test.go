@@ -42,17 +42,19 @@ func startServer(t *testing.T) string {
 }
 
 type connection struct {
-	*net.TCPConn
+	net.Conn
 	t  *testing.T
 	in *bufio.Reader
 }
 
-func connect(t *testing.T, port string) *connection {
-	conn, err := net.Dial("tcp", "127.0.0.1:"+port)
+func connect(t *testing.T, port string) *connection { return dial(t, "tcp", "127.0.0.1:"+port) }
+
+func dial(t *testing.T, network, address string) *connection {
+	conn, err := net.Dial(network, address)
 	check(t, err)
 	t.Cleanup(func() { conn.Close() })
 	check(t, conn.SetDeadline(time.Now().Add(30*time.Second)))
-	return &connection{conn.(*net.TCPConn), t, bufio.NewReader(conn)}
+	return &connection{conn, t, bufio.NewReader(conn)}
 }
 
 func check(t *testing.T, err error) {
@@ -106,8 +108,8 @@ func (c *connection) want(command, want string) {
 	}
 }
 
-// block returns once the server has taken up a BLPOP, which it does before its
-// writer has a turn.
+// block returns once the server has taken up a BLPOP, which it does before it
+// sends the PONG.
 func (c *connection) block(blpop string) { c.want("PING\r\n"+blpop, "+PONG") }
 
 func TestCommands(t *testing.T) {
@@ -120,7 +122,7 @@ func TestCommands(t *testing.T) {
 		{"INCR a", ":42"},
 		{"GET a", "42"},
 		{"SET a 9223372036854775807 EX 100", "+OK"},
-		{"INCR a", "-ERR value is not"},
+		{"INCR a", "-ERR increment"},
 		{"SET a 1 EX 0", "-ERR invalid expire"},
 		{"SET a 1 EX 9223372036854775807", "-ERR invalid expire"},
 		{"SET a 1 NX", "-ERR syntax"},
@@ -147,13 +149,14 @@ func TestCommands(t *testing.T) {
 func TestExpiryFreesKeys(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStore()
-		c := newClient(s, nil)
+		c := &client{store: s}
 		check(t, brew.Run(t.Context(), func(f *brew.Fiber) error {
 			f.Go(s.sweep, brew.Daemon())
 			for _, command := range []string{
 				"SET asked 1 PX 50", "SET unasked 1 EX 1", "SET kept 1 EX 1", "SET kept 2", "RPUSH l x", "BLPOP l m 0",
 			} {
-				c.run(f, strings.Fields(command))
+				words := strings.Fields(command)
+				c.run(f, words[0], words[1:])
 			}
 			f.Sleep(49 * time.Millisecond)
 			before := s.isString("asked")
@@ -201,14 +204,17 @@ func TestClientThatWritesEverythingBeforeItReads(t *testing.T) {
 }
 
 func TestBLPOPServesWaitersInOrder(t *testing.T) {
-	port := startServer(t)
-	first, second, pusher := connect(t, port), connect(t, port), connect(t, port)
-	first.block("BLPOP a b 0")
-	second.block("BLPOP b 0")
-	pusher.want("RPUSH b 1 2 3", ":3")
-	first.want("", "b 1")
-	second.want("", "b 2")
-	pusher.want("BLPOP b 0", "b 3")
+	onBoth(t, func(connect func() *connection) {
+		first, second, pusher := connect(), connect(), connect()
+		first.block("BLPOP a b 0")
+		second.block("BLPOP b 0")
+		first.send("ECHO sent-while-waiting")
+		pusher.want("RPUSH b 1 2 3", ":3")
+		first.want("", "b 1")
+		first.want("", "sent-while-waiting")
+		second.want("", "b 2")
+		pusher.want("BLPOP b 0", "b 3")
+	})
 }
 
 func TestBLPOPThatTimesOutLosesNothing(t *testing.T) {
@@ -238,8 +244,8 @@ func TestBLPOPOfAClientThatLeftTakesNothing(t *testing.T) {
 	port := startServer(t)
 	gone, c := connect(t, port), connect(t, port)
 	gone.block("BLPOP l 0" + strings.Repeat("\r\nPING", 100))
-	check(t, gone.CloseWrite())
-	gone.want("", "nil")
+	check(t, gone.Conn.(*net.TCPConn).CloseWrite())
+	gone.want("", "EOF")
 	c.want("RPUSH l x", ":1")
 	c.want("BLPOP l 1", "l x")
 }
@@ -252,16 +258,17 @@ func TestBLPOPGivesUpWhenAHangUpWouldGoUnseen(t *testing.T) {
 }
 
 func TestPublish(t *testing.T) {
-	port := startServer(t)
-	subscriber, publisher := connect(t, port), connect(t, port)
-	subscriber.want("SUBSCRIBE news", "subscribe news :1")
-	publisher.want("PUBLISH news hello", ":1")
-	publisher.want("PUBLISH sport goal", ":0")
-	subscriber.want("", "message news hello")
-	subscriber.want("PING x", "pong x")
-	subscriber.want("GET a", "-ERR 'GET' is not allowed")
-	subscriber.want("UNSUBSCRIBE", "unsubscribe news :0")
-	publisher.want("PUBLISH news hello", ":0")
+	onBoth(t, func(connect func() *connection) {
+		subscriber, publisher := connect(), connect()
+		subscriber.want("SUBSCRIBE news", "subscribe news :1")
+		publisher.want("PUBLISH news hello", ":1")
+		publisher.want("PUBLISH sport goal", ":0")
+		subscriber.want("", "message news hello")
+		subscriber.want("PING x", "pong x")
+		subscriber.want("GET a", "-ERR Can't execute 'get'")
+		subscriber.want("UNSUBSCRIBE", "unsubscribe news :0")
+		publisher.want("PUBLISH news hello", ":0")
+	})
 }
 
 func TestSlowSubscriberIsDropped(t *testing.T) {
@@ -283,12 +290,17 @@ func TestSlowSubscriberIsDropped(t *testing.T) {
 	}
 }
 
+func TestHTTPRequestRunsNothing(t *testing.T) {
+	port := startServer(t)
+	connect(t, port).transcript("POST / HTTP/1.1\r\nHost: localhost\r\n\r\nSET a 1")
+	connect(t, port).want("GET a", "nil")
+}
+
 func TestBadCommandGetsAnErrorAndAClose(t *testing.T) {
 	port := startServer(t)
 	half := strings.Repeat("x", maxCommandBytes/2+1)
 	for _, bad := range []string{
 		"*x",
-		"*-1",
 		"*99999999",
 		"*1\r\n:1",
 		"*1\r\n$-5",

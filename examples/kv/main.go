@@ -4,8 +4,8 @@
 //	go run . -addr 127.0.0.1:6380
 //	redis-cli -p 6380 set greeting hello
 //
-// It knows PING, ECHO, GET, SET (with EX or PX), DEL, INCR, RPUSH, BLPOP,
-// SUBSCRIBE, UNSUBSCRIBE and PUBLISH.
+// It knows PING, ECHO, QUIT, GET, SET (with EX or PX), DEL, INCR, RPUSH, BLPOP,
+// SUBSCRIBE, UNSUBSCRIBE and PUBLISH, and answers them as redis-server does.
 package main
 
 import (

@@ -11,7 +11,7 @@ import (
 // take a fiber, so every command is atomic.
 type store struct {
 	values      map[string]string
-	expiries    map[string]time.Time
+	expiries    map[string]int64 // in Unix milliseconds
 	lists       map[string]*list
 	subscribers map[string]map[*client]bool // by channel
 }
@@ -25,15 +25,15 @@ type list struct {
 func newStore() *store {
 	return &store{
 		values:      map[string]string{},
-		expiries:    map[string]time.Time{},
+		expiries:    map[string]int64{},
 		lists:       map[string]*list{},
 		subscribers: map[string]map[*client]bool{},
 	}
 }
 
 func (s *store) get(key string) (value string, found bool) {
-	if expiry, ok := s.expiries[key]; ok && !time.Now().Before(expiry) {
-		s.remove(key)
+	if expiry, ok := s.expiries[key]; ok && time.Now().UnixMilli() >= expiry {
+		s.removeString(key)
 	}
 	value, found = s.values[key]
 	return value, found
@@ -46,9 +46,12 @@ func (s *store) isString(key string) bool {
 
 func (s *store) isList(key string) bool { return s.lists[key] != nil && s.lists[key].items.Len() > 0 }
 
-func (s *store) remove(key string) {
+func (s *store) removeString(key string) {
 	delete(s.values, key)
 	delete(s.expiries, key)
+}
+
+func (s *store) removeList(key string) {
 	if s.isList(key) {
 		items := s.hold(key)
 		for items.Len() > 0 {
