@@ -27,7 +27,7 @@ func chatOnFibers(t trial, listening chan<- int) error {
 	t.Cores = 1
 	return serveOnBrew(t, listening, func(f *brew.Fiber, conn *brewnet.Conn) error {
 		own := brewnet.NewOutbox(f, conn, 2*t.Conns*messageSize)
-		room = append(room, own)
+		room = append(room, own) //brewvet:ignore with Cores at 1, one worker serves them all
 		own.Post(f, welcome)
 		stream, message := conn.Stream(f), make([]byte, messageSize)
 		for {
