@@ -146,3 +146,29 @@ func TestFinallyHearsOfAFailureThatItsScopeHadNoRoomFor(t *testing.T) {
 		testkit.Equal(t, len(log.Take()), 41)
 	})
 }
+
+func TestFinallyKeepsItsOwnTimeoutAfterAnother(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		err := f.Timeout(Tick, func() error {
+			f.Finally(func(error) error {
+				return fmt.Errorf("rollback: %w", f.Timeout(Tick, func() error { return testkit.Forever(f) }))
+			})
+			return testkit.Forever(f)
+		})
+		testkit.Equal(t, fmt.Sprint(err), "rollback: context deadline exceeded")
+	})
+}
+
+func TestTextOfManyFinallysThatQuoteTheirArgumentStaysShort(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		err := f.Scope(func() error {
+			for range 20 {
+				f.Finally(func(err error) error { return fmt.Errorf("closing after %s", err.Error()) })
+			}
+			return ErrA
+		})
+		if n := len(err.Error()); n > 10_000 {
+			t.Errorf("the text has %d bytes", n)
+		}
+	})
+}

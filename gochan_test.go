@@ -110,10 +110,19 @@ func TestFromChanUnderTimeoutsLosesNothing(t *testing.T) {
 		var got []int
 		for err := context.DeadlineExceeded; err != nil; {
 			err = f.Timeout(Tick, func() error {
-				for v := range brew.FromChan(f, source).All(f) {
-					got = append(got, v)
+				c := brew.FromChan(f, source)
+				for {
+					next := brew.Result[int]{Err: brew.ErrClosed}
+					if len(got)%2 == 0 {
+						next = c.NextEvent().Sync(f)
+					} else if v, ok := c.Recv(f); ok {
+						next = brew.Result[int]{Value: v}
+					}
+					if next.Err != nil {
+						return nil
+					}
+					got = append(got, next.Value)
 				}
-				return nil
 			})
 		}
 		WantEachOnce(t, got, items)

@@ -32,8 +32,16 @@ func (p *Param[T]) With(f *Fiber, v T, fn func() error) error {
 	f.core().Enter("Param.With")
 	fault.NeedFunc("Param.With", fn != nil)
 	core := f.core()
-	outer := core.Bindings
-	core.Bindings = &sched.Binding{Key: p, Value: &v, Outer: outer}
-	defer func() { core.Bindings = outer }()
+	core.Bindings = &sched.Binding{Key: p, Value: &v, Outer: core.Bindings}
+	defer func() { core.Bindings = unbind(core.Bindings, &v) }()
 	return fn()
+}
+
+// unbind returns the bindings without that of value. It is the newest, unless an
+// iterator under iter.Pull has made another since. Children share the old list.
+func unbind[T any](b *sched.Binding, value *T) *sched.Binding {
+	if b.Value == any(value) {
+		return b.Outer
+	}
+	return &sched.Binding{Key: b.Key, Value: b.Value, Outer: unbind(b.Outer, value)}
 }

@@ -35,8 +35,14 @@ func RaceWith[T any](f *Fiber, discard func(T), fns ...func(*Fiber) (T, error)) 
 	}
 	r := race[T]{keepsValues: discard != nil}
 	defer func() {
-		for _, unused := range slices.Backward(r.successes) {
-			defer discard(unused.Value) // a panic of one call does not skip the rest
+		if len(r.successes) > 0 {
+			// If discard parks, a cancel must not lose the winner.
+			_ = f.Shield(func() error {
+				for _, unused := range slices.Backward(r.successes) {
+					defer discard(unused.Value) // a panic of one call does not skip the rest
+				}
+				return nil
+			})
 		}
 	}()
 	var winner Result[T]

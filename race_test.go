@@ -133,3 +133,17 @@ func TestRaceTakesALosersOwnCancelErrorForNoFailure(t *testing.T) {
 		testkit.NoError(t, err)
 	})
 }
+
+func TestRaceWithKeepsItsWinnerIfDiscardParksUnderACancel(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		discarded := 0
+		v, _ := brew.Timeout(f, Tick, func() (int, error) {
+			return brew.RaceWith(f, func(v int) {
+				f.Sleep(2 * Tick)
+				discarded = v
+			}, ResultAfter(0, 1, nil), ResultAfter(0, 2, nil))
+		})
+		testkit.Equal(t, v, 1)
+		testkit.Equal(t, discarded, 2)
+	})
+}

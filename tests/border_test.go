@@ -76,6 +76,36 @@ func TestCallInADeferThatACancelRunsStillCompletes(t *testing.T) {
 	})
 }
 
+func TestDeferredScopeThatIgnoresACancelErasesNoReturnedError(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		testkit.Is(t, WithCancelPending(f, func() error {
+			defer f.Timeout(Tick, func() error { //nolint:errcheck // a rollback
+				_ = f.Blocking(FailWhenDone)
+				return nil
+			})
+			return ErrA
+		}), ErrA)
+	})
+}
+
+func TestSemaphoreAdmitsNoWorkAfterADeadline(t *testing.T) {
+	for name, deadline := range deadlines {
+		t.Run(name, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+				slots, started := brew.NewSemaphore(99), 0
+				testkit.Is(t, deadline(f, 5*Tick/2, func() error {
+					for {
+						slots.Acquire(f)
+						started++
+						time.Sleep(Tick) // holds the worker
+					}
+				}), context.DeadlineExceeded)
+				testkit.Equal(t, started, 3)
+			})
+		})
+	}
+}
+
 func TestSemaphoreAdmitsNoWorkAfterAFailure(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		slots, started := brew.NewSemaphore(3), 0
@@ -166,11 +196,13 @@ func TestLogRecordsCarryTheValuesOfTheFibersContext(t *testing.T) {
 		_ = brew.Run(withID(1), func(f *brew.Fiber) error {
 			_ = failIn(f)
 			_ = f.WithContext(withID(2), func() error { return failIn(f, brew.Thread()) })
+			f.Brew(func(f *brew.Fiber) error { return f.WithContext(withID(4), func() error { return ErrA }) })
+			f.Yield()
 			calls := inbox.NewCalls[int, int](1, inbox.DropNewest)
 			calls.Call(withID(3), 0)
 			calls.Close()
 			return calls.Serve(f, 1, func(*brew.Fiber, int) (int, error) { panic("boom") })
 		}, brew.WithLogger(slog.New(log)))
-		testkit.EqualSlices(t, log.ids, []any{1, 2, 3})
+		testkit.EqualSlices(t, log.ids, []any{1, 2, 4, 3})
 	})
 }

@@ -84,6 +84,24 @@ func TestErrOfAContextIsNeverLate(t *testing.T) {
 	})
 }
 
+func TestContextThatNobodyLookedAtStillSaysThatItsDeadlineCameFirst(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		for _, cancelLater := range []bool{false, true} {
+			var ctx context.Context
+			_ = f.Timeout(Tick, func() error {
+				ctx = f.Context()
+				cancel := f.Canceler()
+				time.Sleep(2 * Tick)
+				if cancelLater {
+					cancel(ErrWhy)
+				}
+				return nil
+			})
+			testkit.Equal(t, ctx.Err(), context.DeadlineExceeded)
+		}
+	})
+}
+
 func TestOnlyATimeoutEndsAChildsContextAsOne(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var seen, cause error

@@ -314,35 +314,96 @@ func TestIteratorThatOutlivesItsScopeIsAMisuse(t *testing.T) {
 	})
 }
 
-func TestCleanupThatStopsAnIteratorFromItsOwnScopeIsAMisuse(t *testing.T) {
+func TestWhatAConsumerStartsOrDefersStaysInItsOwnScope(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		p := newPager(f, 9, nil)
-		testkit.Is(t, f.Contained(func() error {
-			next, stop := iter.Pull(p.all)
+		var trace testkit.Trace
+		p := newPager(f, 2, nil)
+		shielded := func(yield func(int) bool) {
+			_ = f.Shield(func() error {
+				p.all(yield)
+				return nil
+			})
+		}
+		testkit.Equal(t, f.Timeout(9*Tick, func() error {
+			next, stop := iter.Pull(shielded)
 			next()
-			f.Defer(stop) // it joins the iterator's scope
-			return nil
-		}), brew.ErrMisuse)
-		testkit.Is(t, p.err, brew.ErrMisuse)
+			f.Defer(stop)
+			f.Finally(func(err error) error {
+				trace.Add(err.Error())
+				return nil
+			})
+			f.Go(Traced(&trace, "child", 3*Tick))
+			WantDeadline(t, f.Context(), time.Now().Add(8*Tick))
+			next()
+			return testkit.Forever(f) // the iterator's shield does not cover this
+		}), context.DeadlineExceeded)
+		trace.Want(t, "child done", context.DeadlineExceeded.Error())
 		testkit.Equal(t, p.cleaned, true)
 	})
 }
 
-func TestFailureOfOnePulledIteratorWhileAnotherParksIsNotLost(t *testing.T) {
+func TestPulledIteratorsLeaveNoBindingBehind(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
-		first, second := newPager(f, 2, ErrA), newPager(f, 9, nil)
-		testkit.Is(t, f.Scope(func() error {
-			nextFirst, stopFirst := iter.Pull(first.all)
-			defer stopFirst()
-			nextSecond, stopSecond := iter.Pull(second.all)
-			defer stopSecond()
-			nextFirst()
-			for range 3 {
-				nextSecond()
+		param := brew.NewParam(0)
+		binding := func(v int) iter.Seq[int] {
+			return func(yield func(int) bool) { _ = param.With(f, v, func() error { yield(v); return nil }) }
+		}
+		first, stopFirst := iter.Pull(binding(1))
+		second, stopSecond := iter.Pull(binding(2))
+		first()
+		second()
+		stopFirst()
+		testkit.Equal(t, param.Get(f), 2)
+		stopSecond()
+		testkit.Equal(t, param.Get(f), 0)
+	})
+}
+
+func TestCancelErasesNoErrorThatALoopReturns(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		testkit.Equal(t, f.Scope(func() error {
+			cancel := f.Canceler()
+			for range newPager(f, 9, nil).all {
+				cancel(ErrWhy)
+				return ErrA
 			}
 			return nil
 		}), ErrA)
-		testkit.Equal(t, first.cleaned && second.cleaned, true)
+	})
+}
+
+func TestFailureOfOnePulledIteratorLeavesAnotherAlone(t *testing.T) {
+	testkit.RunLogged(t, func(t *testing.T, f *brew.Fiber, log *testkit.Log) {
+		first, second := newPager(f, 2, ErrA), newPager(f, 5, nil)
+		nextFirst, stopFirst := iter.Pull(first.all)
+		defer stopFirst()
+		nextFirst()
+		pages := 0
+		consumers["Pull"](second.all, func() { pages++ })
+		testkit.Equal(t, pages, 5)
+		_, more := nextFirst()
+		testkit.Equal(t, more, false)
+		testkit.Equal(t, first.err, ErrA)
+		testkit.NoError(t, second.err)
+		log.Want(t, "could not be interrupted")
+	})
+}
+
+func TestCancelOfAPulledIteratorReachesOneThatItPulls(t *testing.T) {
+	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
+		inner := newPager(f, 9, nil)
+		var err error
+		outer := func(yield func(int) bool) {
+			err = f.Timeout(5*Tick/2, func() error {
+				consumers["Pull"](inner.all, func() { yield(0) })
+				return nil
+			})
+		}
+		elapsed := Stopwatch()
+		consumers["Pull"](outer, f.Yield)
+		testkit.Equal(t, err, context.DeadlineExceeded)
+		testkit.Equal(t, elapsed(), 5*Tick/2)
+		testkit.Equal(t, inner.cleaned, true)
 	})
 }
 

@@ -97,12 +97,14 @@ func (m modelFrame) addFinally(step modelStep) {
 }
 
 // iterate runs one block in the scope of an iterator, and the other as the body of
-// its loop. What the body starts or defers joins that scope.
+// its loop. What the body of a range loop starts or defers joins that scope.
 func (m modelFrame) iterate(step modelStep) (err error) {
 	e := &modelEntry{op: step.op}
 	defer m.checkSettled(e)
 	inBody := m
-	inBody.scope = e
+	if step.op == modelRange {
+		inBody.scope = e
+	}
 	items := func(yield func(int) bool) {
 		opener := step
 		opener.op = []modelOp{modelScope, modelTimeout, modelContained, modelWithContext}[step.variant%4]

@@ -84,7 +84,7 @@ var (
 type modelGrammar struct {
 	depth  int
 	goexit bool
-	noPull bool // brew can see neither another pulled iterator nor a defer from the stack of one
+	noPull bool // from the stack of a pulled iterator, brew cannot see a defer that a panic runs
 }
 
 func (g modelGrammar) ops() []modelOp {
@@ -126,7 +126,6 @@ func (g modelGrammar) step(t *rapid.T) modelStep {
 	case modelGroup, modelRace, modelMap:
 		step.blocks = rapid.SliceOfN(g.block(), 1, 3).Draw(t, "members")
 	case modelRange, modelPull:
-		g.noPull = g.noPull || step.op == modelPull
 		g.goexit = g.goexit && step.op != modelPull // stop runs cleanups in a Go defer
 		step.blocks = [][]modelStep{g.block().Draw(t, "iterator"), g.block().Draw(t, "body")}
 	case modelGoDefer:

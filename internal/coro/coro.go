@@ -19,11 +19,8 @@ import "runtime"
 // [Team.Adopt].
 type Team struct {
 	wanted *Stack // the stack that runs, or is about to
-
-	// What the next stack to wake unwanted is to do.
-	asked bool // fill pcs
-	pcs   []uintptr
-	visit func()
+	asked  bool   // the next stack to wake unwanted is to fill pcs
+	pcs    []uintptr
 }
 
 // A Stack is one goroutine of a [Team].
@@ -120,17 +117,6 @@ func (s *Stack) Callers(pcs []uintptr) []uintptr {
 	return t.pcs
 }
 
-// Visit calls fn on s, which need not be running.
-func (s *Stack) Visit(fn func()) {
-	t := s.team
-	if t.wanted == s {
-		fn()
-		return
-	}
-	t.visit = fn
-	t.wanted.enter(s.place)
-}
-
 // Retire names the stack that runs once the main function of s has returned.
 func (s *Stack) Retire(to *Stack) {
 	s.team.wanted = to
@@ -156,10 +142,6 @@ func (s *Stack) passOn() {
 		if t.asked {
 			t.asked = false
 			t.pcs = t.pcs[:runtime.Callers(3, t.pcs)]
-		}
-		if visit := t.visit; visit != nil {
-			t.visit = nil
-			visit()
 		}
 		s.enter(t.wanted.place)
 	}

@@ -24,7 +24,7 @@ var errZeroSource = fault.Misuse("an event of a zero value was synced; make it w
 type Branch struct {
 	// Link is the branch's node, if it has one yet.
 	Link *sched.Link
-	// Tried is for a source that must try a Commit to know whether it is ready.
+	// Tried is set by a source that fetches its items from elsewhere, once it has tried to.
 	Tried bool
 
 	op     *Op
@@ -261,15 +261,18 @@ func (c *Choice) AfterWait(stop func() bool) { c.stops = append(c.stops, stop) }
 
 // resume follows the park of f, and unwinds f unless it was woken.
 func (c *Choice) resume(f *sched.Fiber, woken bool) {
-	c.withdraw(woken)
-	if !woken {
+	switch won := c.withdraw(woken); {
+	case !won:
 		c.end()
 		f.Unwind()
+	case !woken:
+		f.PostponeCancel()
 	}
 }
 
-// withdraw leaves every line, after a wait that a branch may have won.
-func (c *Choice) withdraw(won bool) {
+// withdraw leaves every line, after a wait that a branch may have won. It reports
+// whether there is a winner now.
+func (c *Choice) withdraw(won bool) bool {
 	w := c.Waiter
 	var winner *Branch
 	if won {
@@ -293,7 +296,23 @@ func (c *Choice) withdraw(won bool) {
 		w.Watching = false
 	}
 	w.Subject = nil
+	if !won {
+		winner = c.commitLate()
+	}
 	c.settle(winner)
+	return winner != nil
+}
+
+// commitLate follows a wait that was cancelled. A source that has fetched an item for
+// it meanwhile cannot put that back, so its branch still wins.
+func (c *Choice) commitLate() (winner *Branch) {
+	for i := 0; i < len(c.branches) && winner == nil; i++ {
+		if b := &c.branches[i]; b.Tried {
+			winner = c.commitAlone(b)
+			c.Wake.Flush(c.Worker())
+		}
+	}
+	return winner
 }
 
 func (b *Branch) leave() {

@@ -160,8 +160,7 @@ func syncOutside[T any](ctx context.Context, e Event[T], wait bool) (v T, ok boo
 	c.add((*operation)(&e))
 	ok = c.try(wait)
 	if !ok {
-		ok = wait && w.Block()
-		c.withdraw(ok)
+		ok = c.withdraw(wait && w.Block())
 	}
 	if ok {
 		v = Take[T](c)

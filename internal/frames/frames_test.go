@@ -13,6 +13,7 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+	"unsafe"
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/frames"
@@ -91,20 +92,13 @@ func TestGoShowsWhatBarsTheWayToAScope(t *testing.T) {
 		"a generic function keeps its frame and its lines": {
 			func(f *brew.Fiber, look func()) { genericLoop(scoped(f), look) }, []frames.Barrier{frames.Looping, 0}},
 	} {
-		var (
-			layout frames.Layout
-			scopes []uintptr
-		)
+		var layout frames.Layout
 		run(t, func(f *brew.Fiber) {
 			inScope(f, func() {
-				c.reach(f, func() {
-					layout.Read(frames.Own())
-					scopes = frames.OwnScopes()
-				})
+				c.reach(f, func() { layout.Read(frames.Own()) })
 			})
 		})
 		assume(t, slices.Equal(layout.Scopes, c.want), assumption, layout.Scopes)
-		assume(t, len(scopes) == len(c.want) && !slices.Contains(scopes, 0), "a traceback shows the receiver of Scope.run", scopes)
 	}
 }
 
@@ -134,6 +128,34 @@ func TestGoShowsWhoseStackItIs(t *testing.T) {
 		stack, _ = next()
 		assume(t, stack.MayBeFiber() && !stack.OnWorker(), "iter.Pull runs its iterator on a goroutine of its own", stack)
 	})
+}
+
+func TestGoShowsWhoStartedAnIterator(t *testing.T) {
+	consumer, _ := frames.Lineage()
+	next, stop := iter.Pull2(func(yield func(uint64, uint64) bool) { yield(frames.Lineage()) })
+	defer stop()
+	own, creator, _ := next()
+	assume(t, own != 0 && own != consumer && creator == consumer, "a traceback numbers its goroutine and the creator of that", creator)
+}
+
+func TestGoAlignsStacks(t *testing.T) {
+	var distance func(depth int) uintptr
+	distance = func(depth int) uintptr {
+		var frame [256]byte
+		if depth > 0 {
+			distance(depth - 1) // moves the stack
+		}
+		return uintptr(unsafe.Pointer(&frame)) % 2048
+	}
+	distances := make(chan uintptr)
+	for depth := range 100 {
+		go func() { distances <- distance(depth) }()
+	}
+	first := <-distances
+	for range 99 {
+		other := <-distances
+		assume(t, other == first, "the top of every stack is a multiple of 2,048", other)
+	}
 }
 
 func TestGoShowsWhereAPanicBegan(t *testing.T) {

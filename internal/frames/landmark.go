@@ -35,11 +35,9 @@ const (
 )
 
 var (
-	schedPrefix   = modulePath + "/internal/sched."
-	carrierMain   = schedPrefix + "(*carrier).main"
-	jobRun        = schedPrefix + "(*Job[...]).run"
-	scopeRun      = schedPrefix + "(*Scope).run"
-	scopeConclude = schedPrefix + "(*Scope).conclude"
+	schedPrefix = modulePath + "/internal/sched."
+	carrierMain = schedPrefix + "(*carrier).main"
+	jobRun      = schedPrefix + "(*Job[...]).run"
 
 	roles = map[string]role{
 		"runtime.gopanic":                 panicking,
@@ -47,8 +45,8 @@ var (
 		schedPrefix + "(*Worker).serve":   hostFoot,
 		carrierMain:                       carrierFoot,
 		schedPrefix + "(*Scope).callBody": bodyCall,
-		scopeRun:                          scopeCall,
-		scopeConclude:                     concluding,
+		schedPrefix + "(*Scope).run":      scopeCall,
+		schedPrefix + "(*Scope).conclude": concluding,
 		schedPrefix + "raise":             raising,
 		schedPrefix + "(*Fiber).rethrow":  rethrowing,
 		schedPrefix + "(*Worker).next":    scheduling,

@@ -18,8 +18,6 @@ const (
 	// Looping: an iterator opened the scope, and the body of its loop lies between.
 	// Go does not let an iterator recover a panic of that body.
 	Looping
-	// Suspended: the scope is on another stack, which is waiting in iter.Pull.
-	Suspended
 )
 
 // A Layout says which scopes lie on a stack, and what bars the way to each.

@@ -26,40 +26,22 @@ func Bubble() string {
 	return string(id)
 }
 
-// OwnScopes returns the addresses of the scopes in the [Layout] of the calling
-// goroutine. The runtime leaves out the middle of a stack of more than 100 frames, so
-// some may be missing.
-func OwnScopes() (scopes []uintptr) {
-	panicking, closed := false, false
-	for line := range strings.Lines(string(debug.Stack())) {
-		panicking = panicking || strings.HasPrefix(line, "panic(") || strings.HasPrefix(line, "runtime.Goexit(")
-		closed = closed || panicking && strings.HasPrefix(line, scopeConclude+"(")
-		if scope, ok := receiverIn(line, scopeRun); ok {
-			if !closed {
-				scopes = append(scopes, scope)
-			}
-			closed = false
-		}
-	}
-	return scopes
+// Lineage returns the numbers of the calling goroutine and of the one that started it.
+// The second is 0 for the main goroutine.
+func Lineage() (goroutine, creator uint64) {
+	text := string(debug.Stack())
+	_, creation, _ := strings.Cut(text, "\ncreated by ")
+	return numberAfter(text, "goroutine "), numberAfter(creation, " in goroutine ")
 }
 
 // OwnCarrier returns the address of the carrier that the calling goroutine is, or 0.
-func OwnCarrier() uintptr {
-	for line := range strings.Lines(string(debug.Stack())) {
-		if carrier, ok := receiverIn(line, carrierMain); ok {
-			return carrier
-		}
-	}
-	return 0
-}
+func OwnCarrier() uintptr { return uintptr(numberAfter(string(debug.Stack()), "\n"+carrierMain+"(")) }
 
-// receiverIn reports whether a line of a traceback is a call of method. The address
-// of the receiver is 0 if the runtime is not sure of it.
-func receiverIn(line, method string) (address uintptr, isCall bool) {
-	arguments, isCall := strings.CutPrefix(line, method+"(")
-	receiver, _ := strconv.ParseUint(arguments[:max(0, strings.IndexAny(arguments, ",)"))], 0, 64)
-	return uintptr(receiver), isCall
+// numberAfter returns the number that follows the first prefix in text, or 0.
+func numberAfter(text, prefix string) uint64 {
+	_, rest, _ := strings.Cut(text, prefix)
+	number, _ := strconv.ParseUint(rest[:max(0, strings.IndexAny(rest, " ,)\n"))], 0, 64)
+	return number
 }
 
 // A Goroutine is one that [InBubble] has found.

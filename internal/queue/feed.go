@@ -159,6 +159,7 @@ func (s *fedSource[T]) Commit(c *event.Choice, b *event.Branch) bool {
 }
 
 func (s *fedSource[T]) Enqueue(c *event.Choice, b *event.Branch) {
+	b.Tried = true
 	s.Source.Enqueue(c, b)
 	s.q.startReader()
 	c.AfterWait(s.q.leaveFeed)

@@ -1,7 +1,7 @@
 package sched
 
 // Ordinary Go code expects a cancel to be an error, and not a panic. So the calls
-// that front such code do not unwind: they refuse. A refusal cuts the scopes short,
+// that front such code do not unwind: they refuse. A refusal marks the scopes,
 // so that they end cancelled whatever that code makes of the error.
 
 import (
@@ -87,6 +87,7 @@ func (f *Fiber) Adapt(op string, fn func() error) (err error) {
 		return parkedInDrain(op)
 	}
 	c := f.carrier
+	c.followCaller()
 	c.unwindIfRefusedEnough()
 	outer := c.adapting
 	c.adapting = c.scope
@@ -109,7 +110,7 @@ func (f *Fiber) Adapt(op string, fn func() error) (err error) {
 }
 
 func (f *Fiber) enterBorder(op string) {
-	f.enterToPark(op)
+	f.EnterToPark(op)
 	if f.worker.killed {
 		f.UnwindIfCanceled()
 	}
@@ -147,7 +148,7 @@ func (c *carrier) refuse(target *Scope) *fault.Reason {
 	target.refusals = min(target.refusals+1, maxRefusals)
 	c.cancelChildrenUpTo(target)
 	for s := c.scope; s != target.outer; s = s.outer {
-		s.progress = max(s.progress, cutShort)
+		s.progress = max(s.progress, refused)
 	}
 	return target.reason
 }

@@ -53,6 +53,11 @@ func (f *Fiber) cancel(reason *fault.Reason) {
 	}
 }
 
+// isCanceled reports whether a cancel has come for f, which runs on this worker.
+func (f *Fiber) isCanceled() bool {
+	return f.reason != nil || f.carrier != nil && f.carrier.body.reason != nil
+}
+
 func (s *Scope) cancel(reason *fault.Reason) {
 	if s.reason != nil {
 		return
@@ -111,6 +116,20 @@ func (f *Fiber) TimedOut() bool {
 // place after all. The cancel stays pending for the next park.
 func (f *Fiber) PostponeCancel() { f.carrier.takeInterrupt() }
 
+// UnwindIfDue is UnwindIfCanceled that also looks for a cancel on its way.
+func (f *Fiber) UnwindIfDue() {
+	w, c := f.worker, f.carrier
+	if w.timers.near && w.run.Driver == nil { // a driver decides how late timers are
+		w.checkTimers(w.now())
+	}
+	for s := c.scope; s != nil; s = s.outer {
+		if s.followed != nil {
+			s.catchUp()
+		}
+	}
+	f.UnwindIfCanceled()
+}
+
 // UnwindIfCanceled unwinds f, which is running, if a cancel can reach it.
 func (f *Fiber) UnwindIfCanceled() {
 	if f.carrier.pending != 0 {
@@ -143,7 +162,6 @@ func (f *Fiber) prepareUnwind() *unwinding {
 	}
 	if c.inPull {
 		c.blind = target
-		c.hoistOwnScopes()
 	}
 	if target.unwinds == maxRecoveries {
 		f.extras().exitSeq = f.worker.nextSeq()
@@ -213,6 +231,7 @@ func (f *Fiber) cancelTree(reason *fault.Reason) {
 func (f *Fiber) Cause() error {
 	f.Enter("Cause")
 	f.CatchUp()
+	f.checkInheritedDeadline()
 	segment := f.carrier.scope.segment
 	for segment.target == nil {
 		if segment.kind != kindCleanup {

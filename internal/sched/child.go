@@ -146,6 +146,7 @@ func (w *Worker) reportToParent() {
 	f.failure = root.failure
 	f.reason = root.reason
 	f.extra.logged = root.extra.logged
+	f.extra.failedIn = root.extra.failedIn
 	f.extra.outOfTime = root.extra.outOfTime
 	f.extra.thread = nil
 	f.report()

@@ -61,6 +61,9 @@ func (w *Worker) doChores() {
 	c.last = now
 	w.turnsLeft = c.turns - 1
 	w.checkTimers(now)
+	if w.idle.trimIsDue {
+		w.trim()
+	}
 
 	if c.slept {
 		c.slept = false

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -48,22 +49,44 @@ func (f *Fiber) Finally(fn func(error) error) { f.addCleanup("Finally", finallyF
 type finallyFunc func(error) error
 
 func (fn finallyFunc) call(s *Scope, seq uint64) error {
-	outcome, told := s.result()
-	switch {
-	case outcome == canceled:
-		told = s.stoppedBy().Err()
-	case outcome == succeeded && s.extra != nil && s.extra.droppedSeq > seq:
-		told = s.extra.dropped
+	told := &s.extras().told
+	if told.failures < maxToldFailures {
+		told.outcome, told.err = s.resultSince(seq)
 	}
 	// The scope reports what fn is told anyway. Only an error gains by a wrapper.
-	err := fault.Without(fn(told), told)
-	if outcome != failed && fault.SaysOnly(err, told) {
+	err := fault.Without(fn(told.err), told.err)
+	if err == nil || told.outcome != failed && fault.SaysOnly(err, told.err) {
 		return nil
 	}
-	if err != nil && outcome == failed {
-		s.extras().forgetWithin(err)
+	told.failures++
+	if told.outcome == failed {
+		s.extra.forgetWithin(err)
 	}
 	return err
+}
+
+// told is what the Finally cleanups of a scope are told.
+type told struct {
+	outcome  outcome
+	err      error
+	failures int // of those cleanups
+}
+
+// Each Finally may quote what it is told, which would double the text every time. So
+// after this many have failed, the rest are told nothing new.
+const maxToldFailures = 4
+
+// resultSince is the result of s so far, for a cleanup with the number seq.
+func (s *Scope) resultSince(seq uint64) (outcome, error) {
+	outcome, err := s.result()
+	switch {
+	case outcome == canceled:
+		// The wrapper tells this error from a timeout that the cleanup meets itself.
+		return outcome, fmt.Errorf("%w", s.stoppedBy().Err())
+	case outcome == succeeded && s.extra.droppedSeq > seq:
+		return outcome, s.extra.dropped
+	}
+	return outcome, err
 }
 
 // DeferRevocably is Defer for a cleanup that may become needless. Any goroutine may

@@ -73,13 +73,22 @@ func (s *Scope) context() *scopectx.Context {
 func (s *Scope) limit() scopectx.Limit {
 	switch {
 	case s.followed != nil:
-		return scopectx.Follow(s.followed)
+		return s.followedLimit()
 	case s.kind == kindTimeout:
 		return scopectx.At(s.deadline())
 	case s.kind == kindBody:
 		return s.fiber.inherited().Limit()
 	}
 	return scopectx.Limit{}
+}
+
+// followedLimit keeps its result, because a deep context is slow to give its channel.
+func (s *Scope) followedLimit() scopectx.Limit {
+	extra := s.extras()
+	if extra.limit == nil {
+		extra.limit = new(scopectx.Follow(s.followed))
+	}
+	return *extra.limit
 }
 
 func (s *Scope) hasContext() bool { return s.extra != nil && s.extra.ctx != nil }
@@ -90,14 +99,6 @@ func (s *Scope) endContext(reason *fault.Reason) {
 		if inner.hasContext() {
 			inner.extra.ctx.End(reason)
 		}
-	}
-}
-
-// forgetContext has s make a new context when next asked.
-func (s *Scope) forgetContext() {
-	if s.hasContext() {
-		s.extra.ctx.Release()
-		s.extra.ctx = nil
 	}
 }
 
@@ -169,7 +170,7 @@ func (s *Scope) catchUp() {
 		return
 	}
 	if s.followed != nil {
-		if reason := scopectx.Follow(s.followed).Reached(); reason != nil {
+		if reason := s.followedLimit().Reached(); reason != nil {
 			s.cancel(reason)
 		}
 	}

@@ -11,6 +11,9 @@ import (
 
 // notePanic records what the body of s panicked with.
 func (s *Scope) notePanic(v any) {
+	if c := s.fiber.carrier; c.scope != s {
+		c.followCaller()
+	}
 	s.progress = unwound
 	if u, ok := v.(*unwinding); ok && u.fiber == s.fiber {
 		s.noteCancel(u)
@@ -89,8 +92,8 @@ func (s *Scope) abandon() {
 // unwound. It leaves s innermost.
 func (s *Scope) exit(err error) {
 	f, c := s.fiber, s.fiber.carrier
-	if c.scope != s && !frames.Own().OnWorker() {
-		s.hoist()
+	if c.scope != s {
+		c.followCaller()
 	}
 	s.phase = exiting
 	f.worker.ReadMail()
@@ -110,7 +113,7 @@ func (s *Scope) exit(err error) {
 		switch {
 		case child != nil && (last < 0 || child.seq > s.entries[last].seq && child.kind != background):
 			handled = s.join(child, handled)
-		case last < 0 && c.scope != s:
+		case last < 0 && s.hasStrays():
 			s.closeStrays()
 		case last < 0:
 			return
@@ -186,6 +189,9 @@ func (s *Scope) joinGroup(g *Group, handled *Scope) *Scope {
 // the latest cancel that it has acted on.
 func (s *Scope) await(child *Fiber, handled *Scope) *Scope {
 	f := s.fiber
+	// If the body has itself cancelled the child, an outer cancel has nothing to add to
+	// this wait. It then does not unwind, which could erase a result on its way out.
+	givenUp := s.stopReason == nil && child.isCanceled()
 	if s.stopReason != nil {
 		child.cancel(s.stopReason)
 	} else if child.daemon {
@@ -200,7 +206,11 @@ func (s *Scope) await(child *Fiber, handled *Scope) *Scope {
 		return handled
 	}
 	f.carrier.cancelChildrenUpTo(target)
-	if target.depth < s.depth {
+	switch {
+	case target.depth >= s.depth:
+	case givenUp:
+		s.progress = max(s.progress, refused)
+	default:
 		s.leavingFor = target
 	}
 	return target

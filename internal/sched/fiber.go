@@ -68,16 +68,19 @@ type Binding struct {
 
 // fiberExtra is what few fibers need.
 type fiberExtra struct {
-	name      string
-	canceler  *canceler
-	thread    *Worker // runs the body in this fiber's stead
-	onEnd     func(*Worker)
-	logged    []error // failures that must not be logged again
-	rethrown  []error // the latest panics that rethrow has raised
-	exitErr   error   // why the scheduler itself called Goexit
-	exitSeq   uint64  // and when
-	doomed    bool    // a double panic is unwinding
-	outOfTime bool    // it was cancelled by a deadline that it inherited
+	name         string
+	canceler     *canceler
+	thread       *Worker // runs the body in this fiber's stead
+	onEnd        func(*Worker)
+	logged       []error // failures that must not be logged again
+	failedIn     failedScope
+	rethrown     []error   // the latest panics that rethrow has raised
+	exitErr      error     // why the scheduler itself called Goexit
+	exitSeq      uint64    // and when
+	doomed       bool      // a double panic is unwinding
+	iterators    []*pulled // that have scopes open
+	delayedSince int64     // see cancelDelay
+	outOfTime    bool      // it was cancelled by a deadline that it inherited
 }
 
 func (f *Fiber) extras() *fiberExtra {
@@ -177,7 +180,7 @@ func (f *Fiber) Enter(op string) {
 // Checkpoint begins op, a call on f that may park. It yields if f has had a long
 // run of calls that did not.
 func (f *Fiber) Checkpoint(op string) {
-	if !f.running() || f.worker.alerts.Load() != 0 { // enterToPark, without the call
+	if !f.running() || f.worker.alerts.Load() != 0 { // EnterToPark, without the call
 		f.enterSlow(op, true)
 	}
 	w := f.worker
@@ -190,7 +193,7 @@ func (f *Fiber) Checkpoint(op string) {
 // CheckpointForInput is Checkpoint for a call that reads. A timeout that expires
 // during its yield stays pending, so that input which came in time is still read.
 func (f *Fiber) CheckpointForInput(op string) {
-	f.enterToPark(op)
+	f.EnterToPark(op)
 	w := f.worker
 	if w.budget <= 0 {
 		f.exceedBudget(op, true)
@@ -213,11 +216,8 @@ func (f *Fiber) exceedBudget(op string, forInput bool) {
 	}
 }
 
-// EnterToPark begins op, a call on f that may park but must never unwind.
-func (f *Fiber) EnterToPark(op string) { f.enterToPark(op) }
-
-// enterToPark is Checkpoint without the yield, so it never unwinds.
-func (f *Fiber) enterToPark(op string) {
+// EnterToPark is Checkpoint without the yield, so it never unwinds.
+func (f *Fiber) EnterToPark(op string) {
 	if !f.running() || f.worker.alerts.Load() != 0 {
 		f.enterSlow(op, true)
 	}
@@ -235,6 +235,7 @@ func (f *Fiber) enterSlow(op string, mayPark bool) {
 		}
 		return
 	}
+	f.carrier.followCaller()
 	if driver := w.run.Driver; driver != nil {
 		driver.Step(f, op)
 	}

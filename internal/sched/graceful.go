@@ -9,7 +9,7 @@ import (
 // Graceful runs fn in a scope that answers an outer cancel by calling drain, and by
 // cancelling itself once grace has passed.
 func (f *Fiber) Graceful(grace time.Duration, drain func(), fn func() error) error {
-	f.enterToPark("Graceful")
+	f.EnterToPark("Graceful")
 	fault.NeedFunc("Graceful", drain != nil && fn != nil)
 	f.CatchUp()
 	c := f.carrier
@@ -18,7 +18,7 @@ func (f *Fiber) Graceful(grace time.Duration, drain func(), fn func() error) err
 		c.interrupted = target
 		f.Unwind()
 	}
-	s := f.push(kindGraceful) // no mail is read between the test above and the lines below
+	s := f.nest(kindGraceful, fn) // no mail is read between the test above and the lines below
 	outer := s.outer.segment.extras()
 	outer.graceful = s
 	defer func() { outer.graceful = nil }()

@@ -24,6 +24,7 @@ type idleCarriers struct {
 
 	fewest    int         // the lowest count since the latest trim
 	trimTimer *time.Timer // nil unless a trim is to come
+	trimIsDue bool        // and waits for the end of the turn
 	dismisser *coro.Stack // runs next, once a dismissed carrier has ended
 }
 
@@ -71,6 +72,11 @@ func (w *Worker) trimLater() {
 // trim ends as many carriers as have not been needed since the latest trim.
 func (w *Worker) trim() {
 	idle := &w.idle
+	idle.trimIsDue = w.current != nil
+	if idle.trimIsDue {
+		w.turnsLeft = 0 // a call that does not park must not switch stacks
+		return
+	}
 	w.endCarriers(min(idle.fewest, idle.count-keptIdleCarriers))
 	idle.trimTimer = nil
 	if idle.count > keptIdleCarriers {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/scopectx"
 )
 
 // maxRemembered bounds how many logged errors a fiber remembers.
@@ -28,10 +29,37 @@ func (f *Fiber) logger() logger {
 		if c.served != nil && c.scope == &c.body {
 			env = env.Following(c.served)
 		}
+	} else if f.extra != nil && f.extra.failedIn.explains(f.failure) {
+		env = f.extra.failedIn.env
 	} else if f == &f.worker.root && f.worker.followed != nil {
 		env = env.Following(f.worker.followed)
 	}
 	return logger{f.worker.run, f.name(), env.Values()}
+}
+
+// A failedScope keeps the values of a scope for the log, since its failure may be
+// logged only after the fiber has ended.
+type failedScope struct {
+	err    error
+	env    *scopectx.Env
+	opened uint64
+}
+
+func (old *failedScope) explains(err error) bool {
+	return old.err != nil && (fault.SamePanic(old.err, err) || fault.Matches(err, old.err))
+}
+
+// rememberValues is called as s ends with err, which may be nil.
+func (s *Scope) rememberValues(err error) {
+	if err != nil && s.followed != nil && s.kind != kindHandler {
+		s.fiber.extras().failedIn.replace(err, s)
+	}
+}
+
+func (old *failedScope) replace(err error, s *Scope) {
+	if cameFromInside := old.opened > s.opened && old.explains(err); !cameFromInside {
+		*old = failedScope{err, s.environment(), s.opened}
+	}
 }
 
 // write calls the handler on a goroutine of its own, because neither a panic nor a

@@ -7,13 +7,22 @@ import (
 	"time"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/frames"
 )
 
 // open begins op, a call that runs fn in a nested scope.
 func (f *Fiber) open(op string, kind scopeKind, fn func() error) *Scope {
-	f.enterToPark(op)
+	f.EnterToPark(op)
 	fault.NeedFunc(op, fn != nil)
-	return f.push(kind)
+	return f.nest(kind, fn)
+}
+
+// nest opens a scope in which the caller is going to run fn.
+func (f *Fiber) nest(kind scopeKind, fn func() error) *Scope {
+	if frames.CalledOnWorker(fn) {
+		return f.push(kind)
+	}
+	return f.pushPulled(kind)
 }
 
 // Scope runs fn in a nested scope.

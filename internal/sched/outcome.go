@@ -69,7 +69,11 @@ func (s *Scope) conclude() error {
 	outcome, err := s.result()
 	if outcome == canceled {
 		err = s.stoppedBy().Err()
+		if s.reason == nil {
+			f.carrier.refuse(s.segment.target)
+		}
 	}
+	s.rememberValues(err)
 	if outcome != panicked {
 		s.close()
 		return err
@@ -102,8 +106,8 @@ func (s *Scope) contains() bool {
 // passingCancel returns the outer scope that a cancel is leaving s for, or nil.
 func (s *Scope) passingCancel() *Scope {
 	if s.leavingFor == nil && s.progress == cutShort && s.reason == nil && (s.extra == nil || !s.extra.any()) {
-		// An outer cancel stopped some work while the body was not parked. To
-		// return nil would claim that the work had finished.
+		// An outer cancel stopped the children while the body was not parked. To
+		// return nil would claim that they had finished.
 		return s.fiber.carrier.reachable()
 	}
 	if s.leavingFor == s {

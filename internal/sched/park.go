@@ -59,7 +59,7 @@ func (c *carrier) resume() {
 
 // Yield lets every fiber that is ready have a turn.
 func (f *Fiber) Yield() {
-	f.enterToPark("Yield")
+	f.EnterToPark("Yield")
 	f.passTurn("Yield")
 	f.UnwindIfCanceled()
 }

@@ -1,12 +1,13 @@
 package sched
 
-// Under iter.Pull the code of one fiber runs on several stacks, so its scopes need
-// not end in the order in which they were opened. This file restores the order.
+// Under iter.Pull the code of one fiber runs on several goroutines, and each of them
+// may open scopes. The fiber's chain of scopes holds only those of the goroutines that
+// are in the middle of a call. While an iterator is suspended, its scopes are detached
+// from that chain. So whatever its consumer starts, defers or waits for has nothing to
+// do with them, and iterators may end in any order.
 //
-//   - The scope of an iterator may end while newer scopes of its consumer, or of
-//     another iterator, are open. That works: the scope is first moved to the top.
-//   - The scope of a consumer may end while that of an iterator, which it started, is
-//     open. Then something would outlive its scope, which is a misuse.
+// Go gives no sign when it switches between those goroutines. So while such scopes
+// exist, every call on the fiber first finds out which goroutine it comes from.
 
 import (
 	"slices"
@@ -15,73 +16,186 @@ import (
 	"github.com/brew/brew/internal/frames"
 )
 
-var errOutlived = fault.Misuse("a scope ended while an iterator under iter.Pull had a scope open inside it; " +
-	"call next for the first time in the scope that calls stop, and defer stop before that")
+// A pulled is an iterator under iter.Pull that has scopes open.
+type pulled struct {
+	goroutine, creator uint64
+	home               *Scope // where its first scope was opened; it must end before that does
+	bottom             *Scope // that first scope
+	top                *Scope // its innermost scope while it is detached, and otherwise nil
+}
+
+var errOutlived = fault.Misuse("a scope ended while an iterator under iter.Pull, which was started in it, had a scope open; " +
+	"call next for the first time in the scope that calls stop")
 
 func misdirected(u *unwinding) error {
-	return fault.Join([]error{u.Cause, fault.Misuse("the scope of one iterator under iter.Pull was cancelled " +
-		"while another was parked, and the cancel ended both; run such iterators on children, and pass their items over a Chan")})
+	return fault.Join([]error{u.Cause, fault.Misuse("a cancel was aimed at the scope of an iterator under iter.Pull " +
+		"that was not running; run the iterator on a child, and pass its items over a Chan")})
 }
 
-// hoistOwnScopes moves the scopes on the running stack to the top, so that an unwind
-// leaves no other scope on its way to them.
-func (c *carrier) hoistOwnScopes() {
-	r := c.readStack()
-	if !r.mixed {
-		return
+func (c *carrier) iterators() []*pulled {
+	if extra := c.fiber.extra; extra != nil {
+		return extra.iterators
 	}
-	var own []*Scope
-	for s := c.scope; s != nil; s = s.outer {
-		if slices.Contains(r.own, frames.Address(s)) {
-			own = append(own, s)
+	return nil
+}
+
+func (c *carrier) iteratorOn(goroutine uint64) *pulled {
+	for _, it := range c.iterators() {
+		if it.goroutine == goroutine {
+			return it
 		}
 	}
-	for _, s := range slices.Backward(own) {
-		s.hoist()
+	return nil
+}
+
+// pushPulled is push for a caller that is an iterator under iter.Pull.
+func (f *Fiber) pushPulled(kind scopeKind) *Scope {
+	home := f.carrier.scope
+	s := f.push(kind)
+	goroutine, creator := frames.Lineage()
+	if f.carrier.iteratorOn(goroutine) == nil {
+		f.extras().iterators = append(f.extras().iterators, &pulled{goroutine: goroutine, creator: creator, home: home, bottom: s})
+		home.extras() // so that neither scope is uneventful
+		s.extras()
+		f.worker.iterators++
+		f.worker.alerts.Or(alertPulled)
+	}
+	return s
+}
+
+// forgetIterator is called as s closes, in case it is the first scope of an iterator.
+func (c *carrier) forgetIterator(s *Scope) {
+	i := slices.IndexFunc(c.iterators(), func(it *pulled) bool { return it.bottom == s })
+	if i < 0 {
+		return
+	}
+	extra, w := c.fiber.extra, c.fiber.worker
+	extra.iterators = slices.Delete(extra.iterators, i, i+1)
+	w.iterators--
+	if w.iterators == 0 {
+		w.alerts.And(^alertPulled)
 	}
 }
 
-// hoist makes s, a nested scope, the innermost one.
-func (s *Scope) hoist() {
+// followCaller makes the chain of scopes that of the calling goroutine.
+func (c *carrier) followCaller() {
+	if len(c.iterators()) == 0 {
+		return
+	}
+	var wanted []*pulled // innermost first
+	if !frames.Own().OnWorker() {
+		// Nothing tells who has resumed an iterator. It is taken to be its creator.
+		goroutine, creator := frames.Lineage()
+		it := c.iteratorOn(goroutine)
+		if it == nil {
+			it = c.iteratorOn(creator)
+		}
+		for ; it != nil; it = c.iteratorOn(it.creator) {
+			wanted = append(wanted, it)
+		}
+	}
+	for {
+		it := c.innermostIterator()
+		if it == nil || slices.Contains(wanted, it) {
+			break
+		}
+		c.detach(it)
+	}
+	for _, it := range slices.Backward(wanted) {
+		if it.top != nil {
+			c.attach(it)
+		}
+	}
+}
+
+func (c *carrier) innermostIterator() (innermost *pulled) {
+	for _, it := range c.iterators() {
+		if it.top == nil && (innermost == nil || it.bottom.depth > innermost.bottom.depth) {
+			innermost = it
+		}
+	}
+	return innermost
+}
+
+// detach takes the scopes of an iterator, which are innermost, out of the chain.
+func (c *carrier) detach(it *pulled) {
+	c.watchContexts()
+	bottom, outer := it.bottom, it.bottom.outer
+	c.scope.environment()
+	if outer != it.home && bottom.hasContext() {
+		bottom.extra.ctx.Detach()
+	}
+	// A cancel from outside that has spoilt the iterator's work must go with it.
+	spoilt := bottom.progress != intact || bottom.hasContext() && bottom.extra.ctx.Err() != nil
+	if reason := outer.pendingReason(); spoilt && reason != nil {
+		bottom.cancel(reason)
+	}
+	if target := outer.segment.target; target != nil && target.depth > outer.depth {
+		outer.segment.target = nil
+	}
+	it.top = c.scope
+	c.scope = outer
+	outer.inner = nil
+	bottom.renumber(true)
+}
+
+// attach puts the scopes of an iterator on top of the chain.
+func (c *carrier) attach(it *pulled) {
+	bottom, outer := it.bottom, c.scope
+	bottom.outer = outer
+	outer.inner = bottom
+	c.scope = it.top
+	it.top = nil
+	bottom.renumber(false)
+
+	target := c.scope.segment.target
+	if target == nil {
+		return
+	}
+	target.endContext(target.reason)
+	if target.depth > outer.depth {
+		c.fiber.noteCancelDelay() // the cancel has waited for the iterator
+		c.fiber.worker.budget = 0
+	} else if outer.progress == unwound {
+		c.cancelChildrenUpTo(target)
+	}
+}
+
+// renumber works out the depth, the segment and the target of s and the scopes in it
+// afresh. A detached scope heads a segment of its own.
+func (s *Scope) renumber(detached bool) {
+	for inner := s; inner != nil; inner = inner.inner {
+		inner.depth = inner.outer.depth + 1
+		inner.joinSegment()
+		if inner == s && detached {
+			s.segment = s
+		}
+		inner.target = nil
+		if inner.reason != nil && inner.segment.target == nil {
+			inner.segment.target = inner
+		}
+	}
+}
+
+// hasStrays reports whether an iterator has left a scope open that must end before s.
+// If so, such a scope is now innermost.
+func (s *Scope) hasStrays() bool {
 	c := s.fiber.carrier
-	top, first := c.scope, s.inner
-	if top == s {
-		return
+	if c.scope != s {
+		return true
 	}
-	s.outer.inner = first
-	first.outer = s.outer
-	s.outer = top
-	s.inner = nil
-	top.inner = s
-	c.scope = s
-
-	// The scopes that s has passed are no longer subject to its limits.
-	limited := s.reason != nil || s.kind == kindTimeout || s.followed != nil
-	for passed := first; passed != s; passed = passed.inner {
-		passed.env = nil
-		if limited {
-			passed.forgetContext()
-		}
+	i := slices.IndexFunc(c.iterators(), func(it *pulled) bool { return it.home == s })
+	if i < 0 {
+		return false
 	}
-	c.renumber()
+	it := c.iterators()[i]
+	c.attach(it)
+	c.forgetIterator(it.bottom)
+	return true
 }
 
-// renumber works out the depth, the segment and the target of each scope afresh.
-func (c *carrier) renumber() {
-	for s := &c.body; s != nil; s = s.inner {
-		if s.kind != kindBody {
-			s.depth = s.outer.depth + 1
-			s.joinSegment()
-		}
-		s.target = nil
-		if s.reason != nil && s.segment.target == nil {
-			s.segment.target = s
-		}
-	}
-}
-
-// closeStrays ends the scopes that iterators have left open inside s, and fails s.
-// Their stacks may yet be resumed, so these scopes are not reused.
+// closeStrays ends the scopes that are open inside s, and fails s. Their goroutines
+// may yet be resumed, so these scopes are not reused.
 func (s *Scope) closeStrays() {
 	c := s.fiber.carrier
 	misuse := fault.Recovered(errOutlived)

@@ -7,6 +7,7 @@ package sched
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/frames"
@@ -37,12 +38,12 @@ func (c *carrier) reachableThrough(harmless frames.Barrier) (target *Scope) {
 	switch barrier := reader.barrierTo(outermost) &^ harmless; {
 	case barrier == 0:
 		return outermost
-	case barrier == frames.Looping && c.fiber.cancelDelay == maxCancelDelay && !c.parked:
+	case barrier == frames.Looping && !c.parked && c.fiber.hasDelayedCancelEnough():
 		c.cancelLoop(reader, outermost, "went on after the scope of its iterator was cancelled; "+
 			"have the iterator call Yield between items")
 		return c.reachableThrough(harmless)
-	case barrier == frames.Looping, barrier == frames.Suspended:
-		c.fiber.cancelDelay = max(1, c.fiber.cancelDelay)
+	case barrier == frames.Looping:
+		c.fiber.noteCancelDelay()
 	}
 	for s := c.scope; s != outermost; s = s.outer {
 		if s.reason != nil && reader.barrierTo(s)&^harmless == 0 {
@@ -55,9 +56,24 @@ func (c *carrier) reachableThrough(harmless frames.Barrier) (target *Scope) {
 	return target
 }
 
-// maxCancelDelay is how many turns the body of a range loop may take while a cancel
-// waits for the iterator.
-const maxCancelDelay = 256
+// A cancel waits for an iterator until the body of the loop has taken both
+// minDelayTurns and minDelay, or else maxDelayTurns. The clock may stand still.
+const (
+	minDelayTurns = 256
+	minDelay      = int64(time.Second)
+	maxDelayTurns = 60_000
+)
+
+func (f *Fiber) noteCancelDelay() {
+	if f.cancelDelay == 0 {
+		f.cancelDelay = 1
+		f.extras().delayedSince = f.worker.now()
+	}
+}
+
+func (f *Fiber) hasDelayedCancelEnough() bool {
+	return f.cancelDelay == maxDelayTurns || f.cancelDelay >= minDelayTurns && f.worker.now()-f.extra.delayedSince >= minDelay
+}
 
 // cancelLoop ends a range loop whose iterator cannot be handed the cancel of target.
 // Go offers no way to leave just the loop, so the scope around it fails.
@@ -87,8 +103,6 @@ type stackReader struct {
 	// What the latest stack showed.
 	carrier *carrier
 	layout  frames.Layout
-	mixed   bool      // some scopes of the fiber are on other stacks, by iter.Pull
-	own     []uintptr // if mixed: the addresses of the scopes on this stack
 }
 
 // callers returns the stack of c. The result holds until the worker reads another.
@@ -101,11 +115,15 @@ func (c *carrier) readStack() *stackReader {
 	r := &c.waiter.worker.reader
 	r.carrier = c
 	r.layout.Read(c.bodyCallers())
-	r.mixed = len(r.layout.Scopes) != int(c.scope.depth)
-	if r.mixed {
-		r.own = nil
-		if len(r.layout.Scopes) > 0 {
-			c.stack.Visit(func() { r.own = frames.OwnScopes() })
+	if c.inPull {
+		// The stack of the iterator's caller is out of sight. If a cancel has unwound
+		// that, the iterator has been resumed by a deferred call.
+		caller := c.scope
+		for i := 0; i < len(r.layout.Scopes) && caller.outer != nil; i++ {
+			caller = caller.outer
+		}
+		if caller.progress == unwound && caller.phase == running {
+			r.layout.Below |= frames.Canceling
 		}
 	}
 	return r
@@ -133,20 +151,8 @@ func (c *carrier) bodyCallers() frames.Stack {
 
 // barrierTo returns what bars the way from the top of the stack to s.
 func (r *stackReader) barrierTo(s *Scope) frames.Barrier {
-	switch {
-	case s.kind == kindBody:
-		return r.layout.Below
-	case !r.mixed:
-		return r.layout.Scopes[r.carrier.scope.depth-s.depth]
-	}
-	if i := slices.Index(r.own, frames.Address(s)); i >= 0 {
+	if i := int(r.carrier.scope.depth - s.depth); i < len(r.layout.Scopes) && s.kind != kindBody {
 		return r.layout.Scopes[i]
 	}
-	if r.carrier.inPull || len(r.own) < len(r.layout.Scopes) {
-		// The scope may belong to a caller of this iterator, or to another iterator.
-		// Nothing tells which, and a Timeout around next must work. If the guess is
-		// wrong, noteCancel reports it.
-		return r.layout.Below
-	}
-	return frames.Suspended
+	return r.layout.Below
 }

@@ -12,12 +12,12 @@ package sched
 // A cancel is not a phase. It can come at any time while the scope is open, and
 // only sets Scope.reason. What it has done to the scope's work is Scope.progress:
 //
-//	          the cancel stops a child,                   a cancel or a panic
-//	          or makes a call fail                        unwinds the body
-//	intact ----------------------------> cutShort ------------------------------> unwound
-//	   |                                                                             ^
-//	   +-----------------------------------------------------------------------------+
+//	intact --------------> cutShort --------------> refused --------------> unwound
+//	        it has stopped          a call has               it, or a panic,
+//	        a child                 returned it              has unwound
+//	                                as an error              the body
 //
+// Progress moves only to the right, and may skip states.
 // A scope that is still intact at its end keeps its result, cancelled or not.
 
 import (
@@ -41,6 +41,7 @@ type progress uint8
 const (
 	intact progress = iota
 	cutShort
+	refused
 	unwound
 )
 
@@ -103,8 +104,10 @@ type scopeExtra struct {
 	failures
 
 	ctx      *scopectx.Context
-	unwatch  func() bool // stops the watch on the followed context
+	limit    *scopectx.Limit // of the followed context
+	unwatch  func() bool     // stops the watch on the followed context
 	canceler *canceler
+	told     told
 	vacant   int // entries that drained groups have left
 
 	graceful *Scope // if it heads a segment: the Graceful scope that holds its cancels back
@@ -199,6 +202,7 @@ func (s *Scope) close() {
 func (s *Scope) releaseExtra() {
 	extra := s.extra
 	s.extra = nil
+	s.fiber.carrier.forgetIterator(s)
 	if extra.ctx != nil {
 		extra.ctx.Release()
 	}
@@ -229,6 +233,7 @@ func (s *Scope) run(fn func() error) error {
 	}
 	if s.uneventful() && s.reason == nil && s.kind != kindCleanup {
 		reached = closed
+		s.rememberValues(err)
 		s.close()
 		return err
 	}

@@ -77,7 +77,18 @@ func (f *Fiber) appendChildren(fibers []*Fiber) []*Fiber {
 	if f.carrier == nil {
 		return fibers
 	}
-	for s := &f.carrier.body; s != nil && s.phase != closed; s = s.inner {
+	fibers = f.carrier.body.appendChildren(fibers)
+	for _, it := range f.carrier.iterators() {
+		if it.top != nil {
+			fibers = it.bottom.appendChildren(fibers)
+		}
+	}
+	return fibers
+}
+
+// appendChildren appends the children and group members of s and the scopes in it.
+func (s *Scope) appendChildren(fibers []*Fiber) []*Fiber {
+	for ; s != nil && s.phase != closed; s = s.inner {
 		fibers = s.children.appendTo(fibers)
 		for _, e := range s.entries {
 			if e.group != nil {

@@ -22,6 +22,7 @@ const (
 	alertMail     uint32 = 1 << iota // the mailbox holds something
 	alertPing                        // an observer wants a sign of life
 	alertDraining                    // the drain function of Graceful is running
+	alertPulled                      // an iterator under iter.Pull has a scope open
 	alertDriven                      // a Driver makes the decisions
 )
 
@@ -38,6 +39,7 @@ type Worker struct {
 	stopped    bool   // the root has ended
 	seq        uint64 // numbers fibers, scopes, cleanups and timers in order of creation
 	counts     counts
+	iterators  int // under iter.Pull, with scopes open
 
 	team    coro.Team
 	host    coro.Stack // the goroutine that starts the worker and tidies up after it
@@ -150,7 +152,7 @@ func (w *Worker) dequeue() *Fiber {
 	w.current = f
 	w.budget = readyBudget
 	if f.cancelDelay > 0 {
-		f.cancelDelay = min(f.cancelDelay+1, maxCancelDelay)
+		f.cancelDelay = min(f.cancelDelay+1, maxDelayTurns)
 		w.budget = 0
 	}
 	return f

@@ -39,10 +39,18 @@ func (l Limit) Reached() *fault.Reason {
 	switch {
 	case isClosed(l.done):
 		return fault.ReasonOf(l.followed)
-	case !l.expiry.IsZero() && time.Until(l.expiry) <= 0:
-		return fault.TimedOut
+	case l.expiry.IsZero() || time.Until(l.expiry) > 0:
+		return nil
+	case l.done != nil:
+		// The timer of the followed context is about to run, and may bring a cause.
+		const patience = 10 * time.Millisecond
+		select {
+		case <-l.done:
+			return fault.ReasonOf(l.followed)
+		case <-time.After(patience):
+		}
 	}
-	return nil
+	return fault.TimedOut
 }
 
 func isClosed(done <-chan struct{}) bool {
@@ -68,7 +76,7 @@ type Context struct {
 
 	deadline time.Time
 	limit    Limit
-	outer    *Context // nil if no outer cancel enters the scope
+	outer    atomic.Pointer[Context] // nil if no outer cancel enters the scope
 	inner    atomic.Pointer[Context]
 
 	mu       sync.Mutex
@@ -79,13 +87,14 @@ type Context struct {
 // New returns a context with the values and the deadline of env. The outer context
 // may be nil.
 func New(env *Env, limit Limit, outer *Context) *Context {
-	c := &Context{deadline: env.deadline, limit: limit, outer: outer}
+	c := &Context{deadline: env.deadline, limit: limit}
 	c.root.values = env.Values()
 	c.Context, c.cancel = context.WithCancelCause(&c.root)
 	if outer != nil {
+		c.outer.Store(outer)
 		outer.inner.Store(c)
 		if outer.Context.Err() != nil {
-			c.End(fault.ReasonOf(outer.Context))
+			c.end(fault.ReasonOf(outer.Context))
 		}
 	}
 	return c
@@ -96,10 +105,10 @@ func (c *Context) Deadline() (time.Time, bool) { return c.deadline, !c.deadline.
 
 // Err implements [context.Context].
 func (c *Context) Err() error {
-	for at := c; at != nil && c.Context.Err() == nil; at = at.outer {
+	for at := c; at != nil && at.Context.Err() == nil; at = at.outer.Load() {
 		if reason := at.limit.Reached(); reason != nil {
-			at.End(reason)
-			c.End(reason)
+			at.end(reason)
+			c.end(reason)
 		}
 	}
 	return c.Context.Err()
@@ -108,7 +117,7 @@ func (c *Context) Err() error {
 // Done implements [context.Context].
 func (c *Context) Done() <-chan struct{} {
 	for at := c; at != nil && at.watch(); {
-		at = at.outer
+		at = at.outer.Load()
 	}
 	_ = c.Err() // closes the channel if a timer or a callback is late
 	return c.Context.Done()
@@ -133,6 +142,13 @@ func (c *Context) watch() bool {
 
 // End ends c, and the contexts of the scopes inside. Any goroutine may call it.
 func (c *Context) End(reason *fault.Reason) {
+	if c != nil && reason.Origin != fault.Timeout {
+		c.noticeDeadline()
+	}
+	c.end(reason)
+}
+
+func (c *Context) end(reason *fault.Reason) {
 	for ; c != nil; c = c.inner.Load() {
 		if reason.Origin == fault.Timeout {
 			c.root.expire(reason.Cause)
@@ -142,8 +158,24 @@ func (c *Context) End(reason *fault.Reason) {
 	}
 }
 
+// noticeDeadline ends c if its deadline has passed, so that what comes later cannot
+// hide that.
+func (c *Context) noticeDeadline() {
+	if !c.deadline.IsZero() && time.Until(c.deadline) <= 0 {
+		_ = c.Err()
+	}
+}
+
+// Detach frees c from the context outside it.
+func (c *Context) Detach() {
+	if outer := c.outer.Swap(nil); outer != nil {
+		outer.inner.CompareAndSwap(c, nil)
+	}
+}
+
 // Release ends c alone, as its scope closes.
 func (c *Context) Release() {
+	c.noticeDeadline()
 	c.cancel(context.Canceled)
 	c.mu.Lock()
 	defer c.mu.Unlock()
