@@ -38,7 +38,7 @@ func (p *program) needsLiveContext(s *step) bool {
 	if !blocking.hasFunc(p.callee(s.cur.Node())) {
 		return false
 	}
-	work := s.call().Args[len(s.call().Args)-1]
+	work := lastArgument(s.call())
 	fn := p.functionOf(work)
 	if fn == nil {
 		_, isNamed := p.object(work).(*types.Func)

@@ -30,7 +30,7 @@ func checkDiscard(c *checker) {
 		}
 		value := c.firstType(call)
 		racers := slices.DeleteFunc(slices.Clone(call.Args), func(arg ast.Expr) bool {
-			return arg == discard || !isFunc(c.info.TypeOf(arg)) && (arg != call.Args[len(call.Args)-1] || !call.Ellipsis.IsValid())
+			return arg == discard || !isFunc(c.info.TypeOf(arg)) && (arg != lastArgument(call) || !call.Ellipsis.IsValid())
 		})
 		if closerOf(value) == "" && !httpResponse.hasType(value) || !slices.ContainsFunc(racers, c.mayOpen) {
 			continue

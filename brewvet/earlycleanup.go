@@ -26,9 +26,9 @@ var (
 	newFuture   = namesIn(brewPath, `NewFuture`)
 )
 
-// checkEarlyCleanup reports a Go defer that releases something which a child,
-// started later and not joined, still uses. The defer runs when its function
-// returns, and the scope joins the child only after that.
+// checkEarlyCleanup reports a Go defer that releases something which a later child,
+// cleanup or Outbox still uses. The defer runs when its function returns, and the scope
+// joins, runs or flushes those only after that.
 func checkEarlyCleanup(c *checker) {
 	for _, fn := range c.funcs {
 		for _, s := range fn.steps {
@@ -38,7 +38,7 @@ func checkEarlyCleanup(c *checker) {
 			for _, resource := range c.released(s) {
 				if c.usedTooLate(fn, s, resource) {
 					c.report(s.cur.Parent().Node(), c.deferToScope(s),
-						"this defer releases %s before the scope joins the child that uses it; use f.Defer, or join the child first",
+						"this defer releases %s while a child, a cleanup or an Outbox of the scope still needs it; use f.Defer",
 						types.ExprString(resource))
 				}
 			}

@@ -55,6 +55,7 @@ func checkEscape(c *checker) {
 			}
 		}
 	}
+	checkScopeBound(c)
 	checkClosedBody(c)
 	for capture := range c.captures() {
 		if c.isHandle(capture.ident) {

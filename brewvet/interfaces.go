@@ -6,6 +6,8 @@ import (
 	"go/types"
 	"regexp"
 	"slices"
+
+	"golang.org/x/tools/go/types/typeutil"
 )
 
 var (
@@ -28,9 +30,18 @@ func waitsBehindInterface(t types.Type, method *types.Func) bool {
 		return false
 	case hasMethod(t, "SendMsg") && hasMethod(t, "RecvMsg"):
 		return streamMethods.MatchString(method.Name())
+	case method.Name() == "Commit" || method.Name() == "Rollback":
+		// A transaction ends where it does the rest of its work.
+		return slices.ContainsFunc(typeutil.IntuitiveMethodSet(t, nil), func(sibling *types.Selection) bool {
+			return waitsWithContext(sibling.Type().(*types.Signature))
+		})
 	}
-	// A method that waits can fail. One that cannot, such as a logger's or a
-	// tracer's, wants the context for its values.
+	return waitsWithContext(sig)
+}
+
+// waitsWithContext reports whether sig takes a context and can fail. A method that
+// cannot, such as a logger's or a tracer's, wants the context for its values.
+func waitsWithContext(sig *types.Signature) bool {
 	takesContext := slices.ContainsFunc(typesOf(sig.Params()), contextType.hasType)
 	return takesContext && slices.ContainsFunc(typesOf(sig.Results()), carriesError) &&
 		!slices.ContainsFunc(typesOf(sig.Results()), contextType.hasType)

@@ -42,6 +42,7 @@ var (
 
 	runners   = newNameSet(map[string]string{brewPath: `Run`, testPath: `Run|Explore|Search`})
 	starters  = newNameSet(map[string]string{brewPath: `Fiber\.(Brew|Go)|Start|Group\.Go|Spawner\.(Brew|Go)`, testPath: `NewHost`})
+	cleanups  = namesIn(brewPath, `Fiber\.(Defer|Finally)`)
 	binders   = namesIn(brewPath, `Bind|BindValue`)
 	blocking  = namesIn(brewPath, `(Fiber\.)?Blocking`)
 	offloads  = namesIn(brewPath, `(Fiber\.)?Blocking|Abandonable`)
@@ -58,8 +59,9 @@ var (
 	callbacks = []mannerOf{
 		{offloads, onGoroutine | parallel},
 		{namesIn(brewPath, `Fiber\.Shield`), scoped | shielded},
-		{namesIn(brewPath, `Fiber\.(Defer|Finally)`), later | shielded},
-		{newNameSet(map[string]string{brewPath: `(Fiber\.)?(Scope|WithContext|Graceful|Contained|Timeout)`, kitPath: `Retry`}), scoped},
+		{cleanups, later | shielded},
+		{namesIn(brewPath, `(Fiber\.)?(WithContext|Graceful|Timeout)`), scoped | timed},
+		{newNameSet(map[string]string{brewPath: `(Fiber\.)?(Scope|Contained)`, kitPath: `Retry`}), scoped},
 		{newNameSet(map[string]string{brewPath: `Wrap|Guard|WithNack|Event\.Then`, kitPath: `Watch\.When`}), later},
 		{newNameSet(map[string]string{brewPath: `(Mutex|Param)\.With|RaceWith`, kitPath: `RWMutex\.\w+|Watch\.Wait|Hedge`}), inPlace},
 	}
@@ -109,6 +111,7 @@ func fiberParam(sig *types.Signature) *types.Var {
 func librarySummary(fn *types.Func) summary {
 	var s summary
 	sig := fn.Signature()
+	s.Starts = starters.has(fn)
 	twin, isTwin := strings.CutSuffix(fn.Name(), "Context")
 	switch {
 	case fiberParam(sig) != nil || sig.Recv() != nil && fiberType.hasType(sig.Recv().Type()):
@@ -140,7 +143,7 @@ func librarySummary(fn *types.Func) summary {
 		}
 		if callback, ok := t.Underlying().(*types.Signature); ok {
 			s.Uses = append(s.Uses, use{Param: i, Rest: rest, Manner: callbackManner(fn, callback)})
-			if starters.has(fn) && !rest {
+			if (starters.has(fn) || cleanups.has(fn)) && !rest {
 				s.Lends = append(s.Lends, i)
 			}
 		}

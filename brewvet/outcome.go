@@ -34,7 +34,7 @@ func checkOutcome(c *checker) {
 
 // interruptibleDefers gives the calls that fn defers, unless no cancel reaches fn.
 func (fn *function) interruptibleDefers() []*step {
-	if fn.manner.has(shielded) {
+	if fn.sheltered() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(fn.steps), func(s *step) bool { return !s.deferred() || len(s.targets) == 0 })
@@ -51,11 +51,11 @@ func (p *program) deferredSteps(s *step) []*step {
 // decidedBy gives the error variable of fn by which the deferred call s chooses what
 // to do, or nil.
 func (p *program) decidedBy(fn *function, s *step) *types.Var {
-	var errs []*types.Var
-	literal := p.literalOf(s.call().Fun)
-	if literal != nil {
-		errs = p.decisions(literal)
+	code := s.cur
+	if literal := p.literalOf(s.call().Fun); literal != nil {
+		code = literal.cur
 	}
+	errs := p.decisions(code)
 	for _, call := range append(slices.Clip(p.deferredSteps(s)), s) {
 		if call.call() == nil || len(call.targets) == 0 {
 			continue
@@ -70,7 +70,7 @@ func (p *program) decidedBy(fn *function, s *step) *types.Var {
 		}
 	}
 	for _, v := range errs {
-		if isLocal(v) && fn.declares(v) && p.owners[v] == nil && (literal == nil || !literal.declares(v)) {
+		if isLocal(v) && fn.declares(v) && p.owners[v] == nil && !encloses(code.Node(), v.Pos()) {
 			return v
 		}
 	}
@@ -84,7 +84,7 @@ func (p *program) decidingParams(fn *function) []int {
 		return nil
 	}
 	var indices []int
-	decisions := p.decisions(fn)
+	decisions := p.decisions(fn.cur)
 	for i := range fn.sig.Params().Len() {
 		if slices.Contains(decisions, fn.sig.Params().At(i)) {
 			indices = append(indices, i)
@@ -100,26 +100,29 @@ func holdsError(t types.Type) bool {
 	return isError(t)
 }
 
-// decisions gives the errors that fn compares with nil to choose an action. A function
+// decisions gives the errors that code compares with nil to choose an action. Code
 // that recovers, or asks the fiber for its cause, knows more than the error tells.
-func (p *program) decisions(fn *function) []*types.Var {
-	if slices.ContainsFunc(fn.steps, p.looksForUnwind) {
+func (p *program) decisions(code inspector.Cursor) []*types.Var {
+	if p.looksForUnwind(code) {
 		return nil
 	}
 	var errs []*types.Var
-	for cur := range fn.cur.Preorder((*ast.BinaryExpr)(nil)) {
+	for cur := range code.Preorder((*ast.BinaryExpr)(nil)) {
 		test := cur.Node().(*ast.BinaryExpr)
 		operand := test.X
 		if star, ok := operand.(*ast.StarExpr); ok {
 			operand = star.X
 		}
 		v := p.variable(operand)
-		if v == nil || !isError(p.info.TypeOf(test.X)) || !p.info.Types[test.Y].IsNil() || p.innermost(cur) != fn {
+		if v == nil || !isError(p.info.TypeOf(test.X)) || !p.info.Types[test.Y].IsNil() {
 			continue
 		}
-		from, to := governedBy(fn, cur)
-		acts := func(s *step) bool { return from <= s.cur.Node().Pos() && s.cur.Node().End() <= to && p.acts(s, v) }
-		if slices.ContainsFunc(fn.steps, acts) && !p.assignedBefore(fn, v, test.Pos()) {
+		conditions := []inspector.Cursor{cur}
+		if name := assignedTo(cur); name != nil {
+			conditions = p.mentions[p.variable(name)]
+		}
+		chooses := func(condition inspector.Cursor) bool { return p.choosesAction(condition, v) }
+		if slices.ContainsFunc(conditions, chooses) && !p.assignedBefore(code, v, test.Pos()) {
 			errs = append(errs, v)
 		}
 	}
@@ -128,23 +131,38 @@ func (p *program) decisions(fn *function) []*types.Var {
 
 var cancelQueries = newNameSet(map[string]string{brewPath: `Fiber\.Cause`, "context": `Cause|Context\.Err`})
 
-func (p *program) looksForUnwind(s *step) bool {
-	return p.callsBuiltin(s.cur.Node(), "recover") || cancelQueries.hasFunc(p.callee(s.cur.Node()))
+func (p *program) looksForUnwind(code inspector.Cursor) bool {
+	for call := range code.Preorder((*ast.CallExpr)(nil)) {
+		if p.callsBuiltin(call.Node(), "recover") || cancelQueries.hasFunc(p.callee(call.Node())) {
+			return true
+		}
+	}
+	return false
+}
+
+// choosesAction reports whether the condition at cur, on the error v, decides whether
+// some action is taken.
+func (p *program) choosesAction(cur inspector.Cursor, v *types.Var) bool {
+	fn := p.innermost(cur)
+	from, to := governedBy(fn, cur)
+	return slices.ContainsFunc(fn.steps, func(s *step) bool {
+		return from <= s.cur.Node().Pos() && s.cur.Node().End() <= to && p.acts(s, v)
+	})
 }
 
 // recoversAfter reports whether fn defers a recover after s. That one runs first, and
 // may set the error.
 func (p *program) recoversAfter(fn *function, s *step) bool {
 	return slices.ContainsFunc(fn.stepsAfter(s.cur.Node()), func(later *step) bool {
-		return later.deferred() && slices.ContainsFunc(p.deferredSteps(later), p.looksForUnwind)
+		return later.deferred() && p.looksForUnwind(later.cur)
 	})
 }
 
-// assignedBefore reports whether fn gives v a new value before pos, so that a test
+// assignedBefore reports whether code gives v a new value before pos, so that a test
 // there is not of the outcome.
-func (p *program) assignedBefore(fn *function, v *types.Var, pos token.Pos) bool {
+func (p *program) assignedBefore(code inspector.Cursor, v *types.Var, pos token.Pos) bool {
 	return slices.ContainsFunc(p.mentions[v], func(mention inspector.Cursor) bool {
-		return mention.ParentEdgeKind() == edge.AssignStmt_Lhs && fn.cur.Contains(mention) && mention.Node().Pos() < pos
+		return isAssigned(mention) && code.Contains(mention) && mention.Parent().Node().End() < pos
 	})
 }
 

@@ -28,7 +28,7 @@ func checkOuterContext(c *checker) {
 			if !blocking.hasFunc(c.callee(s.cur.Node())) || c.inCleanup(s.cur) {
 				continue
 			}
-			work := c.literalOf(s.call().Args[len(s.call().Args)-1])
+			work := c.literalOf(lastArgument(s.call()))
 			if work == nil || len(c.mentions[work.sig.Params().At(0)]) > 0 {
 				continue
 			}
@@ -45,8 +45,12 @@ func checkOuterContext(c *checker) {
 // inCleanup reports whether the code at cur is deferred or shielded.
 func (p *program) inCleanup(cur inspector.Cursor) bool {
 	for outer := range cur.Enclosing((*ast.FuncLit)(nil), (*ast.DeferStmt)(nil)) {
-		if fn := p.byNode[outer.Node()]; fn == nil || fn.manner.has(shielded) {
+		fn := p.byNode[outer.Node()]
+		if fn == nil || fn.sheltered() {
 			return true
+		}
+		if fn.manner.has(timed | onChild) {
+			break
 		}
 	}
 	return false
@@ -82,7 +86,9 @@ func (p *program) missesCancel(cur inspector.Cursor, work *function, ctx ast.Exp
 	if call, ok := ast.Unparen(ctx).(*ast.CallExpr); ok {
 		switch maker := p.callee(call); {
 		case requestContext.hasFunc(maker):
-			return scopeSince(p.variable(p.receiver(call.Fun)))
+			// It is the context of the handler's own scope.
+			request := p.variable(p.receiver(call.Fun))
+			return scopeSince(request) || p.owners[request] != nil && p.owners[request].manner.has(timed)
 		case contextDerivers.hasFunc(maker):
 			return p.missesCancel(cur, work, call.Args[0], hops+1)
 		default:

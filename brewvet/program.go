@@ -92,6 +92,11 @@ func (fn *function) foreign() bool {
 	return fn.manner.has(onChild|onGoroutine) || !fn.called && fiberParam(fn.sig) != nil
 }
 
+// sheltered reports whether fn is run where no cancel can interrupt it.
+func (fn *function) sheltered() bool {
+	return fn.manner.has(shielded) && !fn.manner.has(timed)
+}
+
 func (fn *function) declares(v *types.Var) bool {
 	return encloses(fn.cur.Node(), v.Pos())
 }
@@ -337,6 +342,10 @@ func (p *program) functionOf(expr ast.Expr) *function {
 
 func encloses(node ast.Node, pos token.Pos) bool {
 	return node.Pos() <= pos && pos < node.End()
+}
+
+func lastArgument(call *ast.CallExpr) ast.Expr {
+	return call.Args[len(call.Args)-1]
 }
 
 func nth(list []ast.Expr, i int) ast.Expr {

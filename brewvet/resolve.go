@@ -24,7 +24,7 @@ func (r resolver) resolve(value ast.Expr, method string) []target {
 	}
 	value = ast.Unparen(value)
 	if bodyMethod, ok := strings.CutPrefix(method, ofBody); ok {
-		return r.responseBody(value, bodyMethod)
+		return r.body(value, bodyMethod)
 	}
 	if method != "" {
 		found, _, _ := types.LookupFieldOrMethod(r.firstType(value), true, r.pkg, method)

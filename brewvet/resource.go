@@ -14,7 +14,7 @@ import (
 
 var (
 	// Methods that work as well after a release as before it.
-	harmless = regexp.MustCompile(`^(Close|Name|String|\w*Addr|(Try)?Acquire\w*|Release)$`)
+	harmless = regexp.MustCompile(`^(Close|Rollback|Name|String|\w*Addr|(Try)?Acquire\w*|Release)$`)
 	// Methods that fail on a closed queue. The others drain it.
 	queueSends = regexp.MustCompile(`^((Try)?(Send|Call)|Post|Do)`)
 

@@ -1,28 +1,80 @@
 package brewvet
 
-// Values of the library that are tied to a scope, a fiber or a worker, beyond handles
-// and fibers themselves.
+// The part of the escape rule that is about values which end with their scope.
 
 import (
 	"go/ast"
-	"go/types"
 	"slices"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 )
 
+var (
+	// scopeBound lists the calls whose result stops working when the innermost scope exits.
+	scopeBound = newNameSet(map[string]string{
+		brewPath: `FromChan`,
+		netPath:  `NewOutbox`,
+		kitPath:  `NewFlight|NewShards|Topic\.Subscribe`,
+	})
+	// briefScopes lists the calls whose callback is a scope for one piece of work.
+	briefScopes = newNameSet(map[string]string{brewPath: `(Fiber\.)?Timeout`, kitPath: `Retry|On|OnContext`})
+)
+
+// checkScopeBound reports a value that is made in a brief scope, and kept for later.
+func checkScopeBound(c *checker) {
+	for _, fn := range c.funcs {
+		opener := c.callee(fn.cur.Parent().Node())
+		if !briefScopes.hasFunc(opener) {
+			continue
+		}
+		for _, s := range fn.steps {
+			if maker := c.callee(s.cur.Node()); scopeBound.hasFunc(maker) && c.keptPast(fn, s) {
+				c.report(s.cur.Node(), nil, "what %s returns ends with the scope of %s, and is kept for later; make it outside that scope",
+					displayName(maker), displayName(opener))
+			}
+		}
+	}
+}
+
+// keptPast reports whether the result of s is returned by fn, or stored for use after fn.
+func (p *program) keptPast(fn *function, s *step) bool {
+	if slices.ContainsFunc(fn.results, func(result ast.Expr) bool { return p.origin(result) == s.cur.Node() }) {
+		return true
+	}
+	if s.cur.ParentEdgeKind() != edge.AssignStmt_Rhs {
+		return false
+	}
+	place := s.cur.Parent().Node().(*ast.AssignStmt).Lhs[s.cur.ParentEdgeIndex()]
+	root := p.rootOf(place)
+	if root != nil && p.owners[root] == fn { // a shard's state, from which a cleanup may take it out again
+		return !slices.ContainsFunc(fn.steps, func(s *step) bool { return s.deferred() || cleanups.hasFunc(p.callee(s.cur.Node())) })
+	}
+	return isLocal(root) && slices.ContainsFunc(p.mentions[root], func(mention inspector.Cursor) bool {
+		selector, _ := mention.Parent().Node().(*ast.SelectorExpr)
+		isOtherField := selector != nil && p.variable(selector) != nil && p.variable(selector) != p.variable(place)
+		return mention.Node().Pos() > fn.body.End() && !isOtherField
+	})
+}
+
 // checkClosedBody reports a read of a body that brewhttp.Do opened in a nested scope or
 // a child, whose exit has closed it.
 func checkClosedBody(c *checker) {
-	for cur := range c.root.Preorder((*ast.SelectorExpr)(nil)) {
-		response := bodyOwner(cur.Node())
-		if response == nil || !httpResponse.hasType(c.info.TypeOf(response)) || !movesData(cur) {
+	var reads []inspector.Cursor
+	for cur := range c.root.Preorder((*ast.Ident)(nil), (*ast.CallExpr)(nil)) {
+		response := cur.Node().(ast.Expr)
+		if !c.info.Types[response].IsValue() || !httpResponse.hasType(c.firstType(response)) {
 			continue
 		}
-		if c.openedInEndedScope(cur, c.origin(response)) {
-			c.report(cur.Node(), nil, "the scope that called brewhttp.Do has ended, and has closed this body; read it inside that scope")
+		if bodyOwner(cur.Parent().Node()) != nil && isAssigned(cur.Parent()) {
+			return // the package replaces bodies, perhaps with a copy
 		}
+		if c.readsBody(cur) && c.openedInEndedScope(cur, c.origin(response)) {
+			reads = append(reads, cur)
+		}
+	}
+	for _, cur := range reads {
+		c.report(cur.Node(), nil, "the scope that called brewhttp.Do has ended, and has closed this body; read it inside that scope")
 	}
 }
 
@@ -38,9 +90,9 @@ func (p *program) openedInEndedScope(cur inspector.Cursor, made ast.Expr) bool {
 		opener := p.innermost(at)
 		return opener != nil && opener.manner.has(scoped|onChild) && !opener.cur.Contains(cur)
 	}
-	return inLibrary(p.callee(call).Pkg()) && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
 		fn := p.functionOf(arg)
-		return fn != nil && slices.ContainsFunc(fn.results, p.comesFromDo)
+		return fn != nil && fn.manner.has(scoped|onChild) && slices.ContainsFunc(fn.results, p.comesFromDo)
 	})
 }
 
@@ -62,39 +114,4 @@ func (p *program) comesFromDo(response ast.Expr) bool {
 		responses = earlier
 	}
 	return false
-}
-
-// movesData reports whether the stream at cur is passed on, or has a method called that
-// reads or writes.
-func movesData(cur inspector.Cursor) bool {
-	if method, ok := cur.Parent().Node().(*ast.SelectorExpr); ok {
-		return transfers.MatchString(method.Sel.Name)
-	}
-	return cur.ParentEdgeKind() == edge.CallExpr_Args
-}
-
-var (
-	workerTypes = newNameSet(map[string]string{brewPath: `Spawner`, netPath: `Outbox`})
-	workerRand  = namesIn(brewPath, `Fiber\.Rand`)
-)
-
-// checkOwner reports a capture of a stream of brewhttp by a child, and of something that
-// belongs to a worker by code that runs off that worker.
-func checkOwner(c *checker, capture capture) {
-	v := c.variable(capture.ident)
-	stream := capture.cur
-	if bodyOwner(stream.Parent().Node()) != nil {
-		stream = stream.Parent()
-	}
-	isStream := c.isHandlerStream(stream.Node().(ast.Expr)) || stream != capture.cur && httpDo.hasFunc(c.callee(c.origin(capture.ident)))
-	if isStream && capture.closure.manner.has(onChild) && movesData(stream) {
-		c.report(stream.Node(), nil, "%s belongs to an outer fiber; use it there, and pass this child the data",
-			types.ExprString(stream.Node().(ast.Expr)))
-	}
-	ofWorker := workerTypes.hasType(v.Type()) || workerRand.hasFunc(c.callee(c.origin(capture.ident)))
-	offWorker := func(fn *function) bool { return fn.manner.has(parallel | onGoroutine) }
-	if ofWorker && capture.cur.ParentEdgeKind() == edge.SelectorExpr_X && c.between(capture.cur, v, offWorker) != nil &&
-		capture.cur.Parent().Node().(*ast.SelectorExpr).Sel.Name != "SameWorker" {
-		c.report(capture.ident, nil, "%s belongs to a worker, and this code runs off that worker; use it on one of the worker's fibers", v.Name())
-	}
 }

@@ -131,6 +131,9 @@ type visit struct {
 // writesOf gives what the child t, which s starts, writes of the memory outside boundary.
 func (p *program) writesOf(s *step, t target, boundary ast.Node) []write {
 	search := writeSearch{program: p, boundary: boundary, pointers: map[*types.Var]bool{}, visited: map[visit]bool{}}
+	if receiver := p.receiver(t.at.(ast.Expr)); receiver != nil && t.manner.has(many) {
+		search.pointers[t.body.sig.Recv()] = true // it is evaluated once for all
+	}
 	search.enter(s, t, false)
 	return search.found
 }
@@ -180,7 +183,7 @@ func (w *writeSearch) onFixedShard(s *step) bool {
 	if !onShard.hasFunc(w.callee(s.cur.Node())) {
 		return false
 	}
-	choice, ok := w.origin(s.call().Args[1]).(*ast.CallExpr)
+	choice, ok := w.origin(nth(s.call().Args, 1)).(*ast.CallExpr)
 	return !ok || len(choice.Args) == 0 || w.info.Types[choice.Args[0]].Value != nil
 }
 

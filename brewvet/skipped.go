@@ -17,7 +17,7 @@ import (
 // alone, since what they leak does not last.
 func checkSkipped(c *checker) {
 	for _, fn := range c.funcs {
-		if fn.summary.Unwinds == nil || fn.manner.has(shielded) || c.inTest(fn.body.Pos()) {
+		if fn.summary.Unwinds == nil || fn.sheltered() || c.inTest(fn.body.Pos()) {
 			continue
 		}
 		moves := c.moves(fn)
@@ -61,7 +61,8 @@ func (p *program) moves(fn *function) []move {
 	var found []move
 	for _, s := range fn.steps {
 		if s.call() != nil && !s.launched() {
-			found = append(found, p.callMoves(s)...)
+			found = append(found, p.callMoves(s, s.call())...)
+			found = append(found, p.offloadedMoves(s)...)
 		}
 	}
 	for cur := range fn.cur.Preorder((*ast.AssignStmt)(nil), (*ast.IncDecStmt)(nil)) {
@@ -72,8 +73,27 @@ func (p *program) moves(fn *function) []move {
 	return found
 }
 
-func (p *program) callMoves(s *step) []move {
-	call := s.call()
+// offloadedMoves gives the moves that s has Blocking make.
+func (p *program) offloadedMoves(s *step) []move {
+	if !blocking.hasFunc(p.callee(s.call())) {
+		return nil
+	}
+	work := lastArgument(s.call())
+	literal := p.literalOf(work)
+	if literal == nil {
+		return p.callMoves(s, &ast.CallExpr{Fun: work})
+	}
+	var found []move
+	for _, inner := range literal.steps {
+		if inner.call() != nil {
+			found = append(found, p.callMoves(s, inner.call())...)
+		}
+	}
+	return found
+}
+
+// callMoves gives the moves of a call that is made at s.
+func (p *program) callMoves(s *step, call *ast.CallExpr) []move {
 	if p.callsBuiltin(call, "delete") {
 		return []move{{s, types.ExprString(&ast.IndexExpr{X: call.Args[0], Index: call.Args[1]}), "entry", true}}
 	}
@@ -158,27 +178,30 @@ func (p *program) releasedInCleanup(fn *function, release move) bool {
 	for outer := range p.enclosing(fn.cur) {
 		outermost = outer
 	}
-	for cur := range outermost.cur.Preorder((*ast.SelectorExpr)(nil), (*ast.FuncLit)(nil)) {
-		if literal := p.byNode[cur.Node()]; literal != nil {
-			isCleanup := literal.manner.has(later|stored) || cur.Parent().ParentEdgeKind() == edge.DeferStmt_Call
-			if isCleanup && slices.ContainsFunc(p.moves(literal), same) {
+	for cur := range outermost.cur.Preorder((*ast.SelectorExpr)(nil), (*ast.FuncLit)(nil), (*ast.FuncDecl)(nil)) {
+		inner := p.byNode[cur.Node()]
+		if inner == nil {
+			if p.handsOnRelease(cur, release) {
 				return true
 			}
-		} else if p.isDeferredRelease(cur, release) {
+			continue
+		}
+		isCleanup := inner.manner.has(later|stored) || p.inCleanup(cur)
+		if slices.ContainsFunc(p.moves(inner), func(m move) bool {
+			return same(m) && (isCleanup || m.step.deferred() && !inner.manner.has(onGoroutine))
+		}) {
 			return true
 		}
 	}
 	return false
 }
 
-// isDeferredRelease reports whether the selector at cur is a release of the same
-// resource that is deferred or handed on as a value.
-func (p *program) isDeferredRelease(cur inspector.Cursor, release move) bool {
+// handsOnRelease reports whether the selector at cur is the same release as a method
+// value, for somebody to call later.
+func (p *program) handsOnRelease(cur inspector.Cursor, release move) bool {
 	method := cur.Node().(*ast.SelectorExpr)
-	if undoes[strings.ToLower(method.Sel.Name)] == "" || types.ExprString(method.X) != release.resource {
-		return false
-	}
-	return cur.ParentEdgeKind() != edge.CallExpr_Fun || cur.Parent().ParentEdgeKind() == edge.DeferStmt_Call
+	return undoes[strings.ToLower(method.Sel.Name)] != "" && types.ExprString(method.X) == release.resource &&
+		cur.ParentEdgeKind() != edge.CallExpr_Fun && !blocking.hasFunc(p.callee(cur.Parent().Node()))
 }
 
 // parkBefore gives a step from which a cancel can unwind while the resource is taken

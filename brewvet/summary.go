@@ -27,10 +27,11 @@ type summary struct {
 	Blocks       *trail // blocks its goroutine
 	Parks        *trail // parks its fiber
 	Unwinds      *trail // parks where a cancel would unwind through its caller
+	Starts       bool   // starts a child in its caller's scope
 	Pins         *trail // calls runtime.LockOSThread
 	ResultBlocks *trail // returns a function that blocks
 	Uses         []use
-	Lends        []int // the parameters that it leaves in use by a child
+	Lends        []int // the parameters that it leaves in use by a child, a cleanup or an Outbox
 	Feeds        []int // the parameters that are queues on which it sends
 
 	// These are read off its own body, beforehand.
@@ -68,7 +69,8 @@ const (
 	stored                         // at some other time, who knows where
 	later                          // on this fiber, after the call has returned
 	scoped                         // in a nested scope
-	shielded                       // where no cancel reaches
+	shielded                       // where no outer cancel reaches
+	timed                          // in a scope with a cancel of its own, inside any shield
 	locked                         // while a mutex is held
 	recovered                      // under a recover that does not panic again
 	parallel                       // on a goroutine or a worker that brew runs beside this one
@@ -87,6 +89,9 @@ func (m manner) has(any manner) bool {
 func (m manner) within(outer manner) manner {
 	if m.has(outsideCall) {
 		outer &= outsideCall | parallel | many
+	}
+	if m.has(shielded) {
+		outer &^= timed
 	}
 	return m | outer
 }
@@ -194,8 +199,11 @@ func (p *program) summarize(fn *function) {
 			if sum.Unwinds == nil && !t.manner.has(outsideCall|shielded) {
 				sum.Unwinds = t.Unwinds
 			}
-			// An ignore comment in a helper speaks for all of its callers.
-			if (t.Blocks != nil || t.Pins != nil) && !t.manner.has(offWorker) && !p.ignored[p.lineOf(t.at.Pos())] {
+			sum.Starts = sum.Starts || t.Starts && !t.manner.has(outsideCall|scoped)
+			// A child's body is reported where it is written. An ignore comment in a helper
+			// speaks for all of its callers.
+			reportedThere := t.manner.has(onChild) && t.body != nil && fiberParam(t.body.sig) != nil
+			if (t.Blocks != nil || t.Pins != nil) && !t.manner.has(offWorker) && !reportedThere && !p.ignored[p.lineOf(t.at.Pos())] {
 				keepFirst(&sum.Blocks, t.Blocks)
 				keepFirst(&sum.Pins, t.Pins)
 			}

@@ -18,7 +18,7 @@ func checkSwallow(c *checker) {
 			}
 		}
 		guard := swallowingDefer(fn)
-		if guard == nil || fn.manner.has(shielded) {
+		if guard == nil || fn.sheltered() {
 			continue
 		}
 		at := guard.cur.Parent().Node()

@@ -137,6 +137,9 @@ func (r resolver) callTargets(call *ast.CallExpr) []target {
 		for _, arg := range used {
 			for _, t := range r.resolve(arg, u.Method) {
 				t.at = ast.Unparen(arg)
+				if t.Starts && t.Unwinds == nil && u.Manner.has(scoped) {
+					t.Unwinds = &trail{} // the scope waits for the child
+				}
 				t.manner = t.manner.within(u.Manner)
 				found = append(found, t.from(name))
 			}

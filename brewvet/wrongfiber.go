@@ -14,7 +14,9 @@ import (
 func checkWrongFiber(c *checker) {
 	const offFiber = "take what you need from the fiber first (f.Context, f.Canceler), or start a child instead"
 	for capture := range c.captures() {
-		checkOwner(c, capture)
+		checkStreamOwner(c, capture)
+		checkWorkerOwner(c, capture)
+		checkKeptFiber(c, capture)
 		if capture.cur.ParentEdgeKind() == edge.AssignStmt_Lhs || !c.needsFiber(capture.ident, 0) {
 			continue
 		}
@@ -28,6 +30,7 @@ func checkWrongFiber(c *checker) {
 			c.report(capture.ident, nil, "%s uses an outer fiber; make it here, with the one that this child is given", name)
 		}
 	}
+	checkOthersFibers(c)
 	for _, value := range c.handovers() {
 		if c.needsFiber(value, 0) {
 			c.report(value, nil, "%s belongs to this fiber, and is handed to another or to a goroutine; %s", types.ExprString(value), offFiber)

@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"context"
 	"errors"
 	"os"
 
@@ -50,6 +51,36 @@ func inHelpers(f *brew.Fiber, tx transaction) (err error) {
 	defer func() { settle(tx, err) }() // want `outcome`
 	return f.Timeout(1, func() error {
 		f.Yield()
+		return nil
+	})
+}
+
+func decidesOffTheWorker(f *brew.Fiber, tx transaction) (err error) {
+	defer f.Blocking(func(context.Context) error { // want `outcome`
+		failed := err != nil
+		if failed {
+			return tx.Rollback()
+		}
+		return tx.Commit()
+	})
+	f.Yield()
+	return nil
+}
+
+func underATimeoutInAShield(f *brew.Fiber, tx transaction) error {
+	return f.Shield(func() error {
+		return f.Timeout(1, func() (err error) {
+			defer finish(tx, &err) // want `outcome`
+			f.Yield()
+			return nil
+		})
+	})
+}
+
+func waitsForAChild(f *brew.Fiber, tx transaction, work func(*brew.Fiber) error) (err error) {
+	defer finish(tx, &err) // want `unwinds from brew.Fiber.Scope;`
+	return f.Scope(func() error {
+		f.Go(work)
 		return nil
 	})
 }

@@ -33,3 +33,13 @@ func fromOutsideTheScope(f *brew.Fiber, r *http.Request) {
 		return f.Blocking(func(context.Context) error { return query(r.Context()) }) // want `does not end r.Context\(\)`
 	})
 }
+
+func limited(f *brew.Fiber, r *http.Request, handle func(*brew.Fiber, *http.Request) error) error {
+	return f.Timeout(1, func() error { return handle(f, r) })
+}
+
+func underItsCallersTimeout(f *brew.Fiber, r *http.Request) error {
+	return limited(f, r, func(f *brew.Fiber, r *http.Request) error {
+		return f.Blocking(func(context.Context) error { return query(r.Context()) }) // want `does not end r.Context`
+	})
+}

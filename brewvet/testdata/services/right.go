@@ -57,3 +57,20 @@ func recoversWhereNothingUnwinds(f *brew.Fiber, work func(context.Context) error
 	defer func() { recover() }()
 	return f.Blocking(work)
 }
+
+func usedInsideItsScope(f *brew.Fiber, m *member, conn *brewnet.Conn) string {
+	f.Timeout(1, func() error {
+		m.out = brewnet.NewOutbox(f, conn, 1)
+		m.post(f)
+		return nil
+	})
+	return m.name
+}
+
+func childReadsOnlyTheHeader(f *brew.Fiber, w http.ResponseWriter, r *http.Request) {
+	f.Go(func(f *brew.Fiber) error {
+		w.Header().Set("Path", r.URL.Path)
+		return nil
+	})
+	parse(r)
+}

@@ -68,3 +68,53 @@ func closesBeforeTheOutboxSends(f *brew.Fiber, conn *brewnet.Conn) {
 	out := brewnet.NewOutbox(f, conn, 1)
 	out.Post(f, nil)
 }
+
+func readsInAHelper(f *brew.Fiber, r *http.Request) {
+	late, _ := brewkit.Hedge(f, 1, nil, func(f *brew.Fiber) (*http.Response, error) { return brewhttp.Do(f, nil, r) })
+	decode(late)                                      // want `has closed this body`
+	f.Go(func(*brew.Fiber) error { return parse(r) }) // want `r.Body belongs to an outer fiber`
+}
+
+func parse(r *http.Request) error { return json.NewDecoder(r.Body).Decode(new(int)) }
+
+type member struct {
+	name  string
+	fiber *brew.Fiber
+	out   *brewnet.Outbox
+	loads *brewkit.Flight[int, int]
+}
+
+func (m *member) ping() { m.post(m.fiber) }
+
+func (m *member) post(f *brew.Fiber) { m.out.Post(f, nil) }
+
+func keptFibers(f *brew.Fiber, room []*member) {
+	m := &member{fiber: f}
+	f.Go(func(f *brew.Fiber) error {
+		m.ping() // want `^wrongfiber: this uses m.fiber, which is an outer fiber`
+		m.post(f)
+		return nil
+	})
+	for _, other := range room {
+		other.post(other.fiber) // want `^wrongfiber: other.fiber is not the running fiber; use f$`
+		other.post(f)
+	}
+}
+
+func madeInABriefScope(f *brew.Fiber, m *member, conn *brewnet.Conn, shard *brewkit.Shard[*member]) {
+	f.Timeout(1, func() error {
+		m.out = brewnet.NewOutbox(f, conn, 1) // want `^escape: what brewnet.NewOutbox returns ends with the scope of brew.Fiber.Timeout`
+		return nil
+	})
+	m.post(f)
+	brewkit.On(f, shard, func(f *brew.Fiber, m *member) (int, error) {
+		m.loads = brewkit.NewFlight(f, same) // want `ends with the scope of brewkit.On`
+		return 0, nil
+	})
+	brew.Timeout(f, 1, func() (*brewkit.Flight[int, int], error) { return brewkit.NewFlight(f, same), nil }) // want `kept for later`
+}
+
+func closesBeforeTheCleanup(f *brew.Fiber, conn *brewnet.Conn) {
+	defer conn.Close() // want `^earlycleanup: this defer releases conn while a child, a cleanup or an Outbox`
+	f.Defer(func() { conn.Write(f, nil) })
+}

@@ -76,3 +76,16 @@ func (s *server) serve(f *brew.Fiber, l *brewnet.Listener, shards *brewkit.Shard
 		return err
 	})
 }
+
+type counter struct{ n int }
+
+func (c *counter) count(f *brew.Fiber, _ *brewnet.Conn) error {
+	return f.Blocking(func(context.Context) error {
+		c.n++ // want `c.n is written`
+		return nil
+	})
+}
+
+func oneReceiverForAll(f *brew.Fiber, l *brewnet.Listener) error {
+	return l.Serve(f, 10, new(counter).count)
+}

@@ -71,3 +71,10 @@ func countsForItself(f *brew.Fiber) {
 	running--
 	delete(pending, 1)
 }
+
+func rollsBackFinally(f *brew.Fiber, begin func(context.Context) (transaction, error)) {
+	tx, _ := brew.Blocking(f, begin)
+	f.Finally(func(error) error { return f.Blocking(tx.Rollback) })
+	f.Yield()
+	f.Blocking(tx.Rollback)
+}

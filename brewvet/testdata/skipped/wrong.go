@@ -1,6 +1,7 @@
 package skipped
 
 import (
+	"context"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -63,4 +64,13 @@ func (r *room) serve(f *brew.Fiber, name string, lines *brew.Chan[string]) {
 	r.active.Add(-1)        // want `release of r.active`
 	r.busy--                // want `release of r.busy`
 	delete(r.members, name) // want `release of r.members\[name\]`
+}
+
+type transaction interface{ Rollback(context.Context) error }
+
+func rollsBackOffTheWorker(f *brew.Fiber, begin func(context.Context) (transaction, error)) {
+	tx, _ := brew.Blocking(f, begin)
+	f.Yield()
+	f.Blocking(tx.Rollback)                                                 // want `release of tx`
+	f.Blocking(func(ctx context.Context) error { return tx.Rollback(ctx) }) // want `release of tx`
 }

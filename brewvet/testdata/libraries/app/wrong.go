@@ -32,6 +32,16 @@ func behindInterfaces(f *brew.Fiber, s *service, tx pgx.Tx, rows pgx.Rows, updat
 	updates.Recv()                      // want `app.stream.Recv blocks`
 }
 
+type transaction interface {
+	Save(context.Context, string) error
+	Commit() error
+}
+
+func endsATransaction(f *brew.Fiber, tx transaction, inMemory interface{ Commit() error }) {
+	tx.Commit() // want `app.transaction.Commit blocks`
+	inMemory.Commit()
+}
+
 func inAnotherModule(f *brew.Fiber, pool *pgx.Pool) {
 	pool.Begin() // want `pgx.Pool.Begin -> a channel receive blocks every fiber of this worker; move it into f.Blocking$`
 }
