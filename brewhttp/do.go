@@ -52,6 +52,7 @@ func Do(f *brew.Fiber, client *http.Client, r *http.Request) (*http.Response, er
 		return response, err
 	}
 	b.underlying = response.Body
+	b.isHTTP1 = response.ProtoMajor == 1
 	if response.StatusCode != http.StatusSwitchingProtocols {
 		b.source = response.Body
 		b.leastRead = leastResponseRead
@@ -78,6 +79,7 @@ type responseBody struct {
 	adapter
 	reader
 	underlying io.Closer // nil until the response has come
+	isHTTP1    bool
 	call       *follower // the request's context
 	revoke     func()    // has the scope forget the body, so that a loop runs in flat memory
 }
@@ -98,23 +100,37 @@ func (b *responseBody) Close() error { return b.close(http.ErrBodyReadAfterClose
 // close closes the body, after which Read gives readErr.
 func (b *responseBody) close(readErr error) error {
 	b.mu.Lock()
-	closed, ended := b.closedWith != nil, b.err != nil
+	closed, ended, reading := b.closedWith != nil, b.err != nil, b.done
 	b.closeWith(readErr)
 	b.mu.Unlock()
 	if closed {
 		return nil
 	}
 	b.revoke()
-	b.call.release() // first, so that the transport waits for nothing
+	defer b.call.release()
 	switch {
 	case b.underlying == nil:
 		return nil
 	case ended || !b.fiber.IsCaller():
-		return b.underlying.Close()
+		return b.closeUnderlying(reading)
 	}
 	// Closing an unfinished body may write to the connection.
 	_, err := sched.StartJob(b.ctx, b.fiber, func(context.Context) (struct{}, error) {
-		return struct{}{}, b.underlying.Close()
+		return struct{}{}, b.closeUnderlying(reading)
 	}).Finish("Response.Body.Close")
 	return err
+}
+
+// closeUnderlying closes the transport's body, after ending the read that a cancel
+// left under way, if any.
+func (b *responseBody) closeUnderlying(reading <-chan struct{}) error {
+	// An HTTP/2 Close may wait until the context ends. An HTTP/1 Close does not, and
+	// may save the connection if the context is still live.
+	if reading != nil || !b.isHTTP1 {
+		b.call.release()
+	}
+	if reading != nil {
+		awaitFailingRead(reading)
+	}
+	return b.underlying.Close()
 }

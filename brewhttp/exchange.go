@@ -20,14 +20,9 @@ import (
 	"github.com/brew/brew/internal/sched"
 )
 
-const (
-	// lastWriteTime is how long a write may go on after its handler has stopped
-	// waiting for it and returned.
-	lastWriteTime = time.Second
-	// failingReadTime is how long a read that has ended the request's context may
-	// take to return.
-	failingReadTime = 100 * time.Millisecond
-)
+// lastWriteTime is how long a write may go on after its handler has stopped waiting
+// for it and returned.
+const lastWriteTime = time.Second
 
 // longAgo is a deadline that interrupts I/O at once.
 var longAgo = time.Unix(1, 0)
@@ -123,10 +118,7 @@ func (x *exchange) requestEnded() {
 		}
 	case reading != nil && context.Cause(x.origin.Context()) == context.Canceled: //nolint:errorlint // net/http gives no cause
 		// The handler should get the read's own error, so that it can answer 400 or 408.
-		select {
-		case <-reading:
-		case <-time.After(failingReadTime):
-		}
+		awaitFailingRead(reading)
 	}
 	x.client.catchUp()
 }

@@ -1,6 +1,9 @@
 package brewhttp
 
-import "io"
+import (
+	"io"
+	"time"
+)
 
 // A reader reads the body of a request or of a response through an adapter. It
 // reads into a buffer of its own, so a cancelled Read loses nothing.
@@ -78,5 +81,14 @@ func (r *reader) closeWith(err error) {
 	r.closedWith = err
 	if r.closing != nil {
 		close(r.closing)
+	}
+}
+
+// awaitFailingRead waits for a read whose request's context has ended. Such a read
+// is usually about to fail, but need not be, so the wait is short.
+func awaitFailingRead(done <-chan struct{}) {
+	select {
+	case <-done:
+	case <-time.After(100 * time.Millisecond):
 	}
 }
