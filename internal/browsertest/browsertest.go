@@ -28,13 +28,14 @@ type Browser struct {
 	lastID            int
 }
 
-// Launch starts a browser, which ends with the test.
-func Launch(t *testing.T) *Browser {
+// Launch starts a browser with any extra flags. The browser ends with the test.
+func Launch(t *testing.T, flags ...string) *Browser {
 	t.Helper()
 	cmd := exec.Command(findBrowser(t),
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--remote-debugging-pipe",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync",
 		"--user-data-dir="+t.TempDir())
+	cmd.Args = append(cmd.Args, flags...)
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox") // Chromium will not start as root otherwise
 	}
