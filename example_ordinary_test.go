@@ -1,6 +1,7 @@
 package brew_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -82,8 +83,8 @@ func ExampleBlocking_cancel() {
 }
 
 func ExampleAbandonable() {
-	keyboard := make(chan string)
-	readLine := func(context.Context) (string, error) { return <-keyboard, nil } // ignores its context
+	terminal, keyboard := io.Pipe()
+	readLine := func(context.Context) (string, error) { return bufio.NewReader(terminal).ReadString('\n') } // ignores its context
 	late := make(chan string)
 
 	err := brew.Run(context.Background(), func(f *brew.Fiber) error {
@@ -94,8 +95,8 @@ func ExampleAbandonable() {
 	})
 	fmt.Println(err)
 
-	keyboard <- "tea" // readLine is still running
-	fmt.Println("too late:", <-late)
+	fmt.Fprintln(keyboard, "tea") // readLine is still running
+	fmt.Print("too late: ", <-late)
 	// Output:
 	// context deadline exceeded
 	// too late: tea
