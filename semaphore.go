@@ -27,7 +27,7 @@ func (s *Semaphore) Acquire(f *Fiber) {
 	const op = "Semaphore.Acquire"
 	f.core().Checkpoint(op)
 	s.needPermits()
-	f.core().UnwindIfDue()
+	f.core().RefuseWorkIfCanceled()
 	s.permits.Acquire(f.core(), op)
 }
 

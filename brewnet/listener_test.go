@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -72,10 +73,15 @@ func TestCanceledAcceptLosesNoConnection(t *testing.T) {
 	on(t, allPaths, func(t *rig, f *brew.Fiber) {
 		l := t.listener(f)
 		t.timesOut(f, func() error { return accept(f, l) })
-		t.send(f, t.connect(f, l), "first")
-		t.send(f, t.connect(f, l), "second")
-		t.expect(f, closing(f, must(l.Accept(f))), "first")
-		t.expect(f, closing(f, must(l.Accept(f))), "second")
+		t.send(f, t.connect(f, l), "one")
+		t.send(f, t.connect(f, l), "two")
+		got := make([]byte, 6)
+		for message := range slices.Chunk(got, 3) {
+			must(io.ReadFull(closing(f, must(l.Accept(f))).Stream(f), message))
+		}
+		if !t.secure || string(got) != "twoone" { // handshakes may finish in either order
+			testkit.Equal(t, string(got), "onetwo")
+		}
 	})
 }
 

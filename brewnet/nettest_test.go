@@ -19,7 +19,9 @@ import (
 // a latency of 1 ms, or a short read.
 type rotation struct{ decisions atomic.Int64 }
 
-func (*rotation) Later(_ memnet.Call, do func()) { do() }
+func (*rotation) Later(_ memnet.Call, do func())  { do() }
+func (*rotation) Park(*sched.Fiber, string, bool) {}
+func (*rotation) UnwindIfCanceled(*sched.Fiber)   {}
 
 func (r *rotation) Decide(*sched.Fiber, memnet.Decision) int {
 	if r.decisions.Add(1)%17 == 0 {
@@ -32,7 +34,7 @@ func (r *rotation) Decide(*sched.Fiber, memnet.Decision) int {
 // simulator's connections without the simulator.
 func TestSimulatedStdConnIsANetConn(t *testing.T) {
 	nettest.TestConn(t, func() (near, far net.Conn, stop func(), err error) {
-		network := memnet.New(new(rotation), memnet.Faults{})
+		network := memnet.New(new(rotation), memnet.Faults{}).Test()
 		l := must(network.Listen(nil, "tcp", loopback))
 		defer l.Close()
 		near = brewnet.NewStdConn(must(network.DialContext(t.Context(), "tcp", l.LocalAddr().String())))

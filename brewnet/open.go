@@ -58,21 +58,21 @@ type opener[N, S any] struct {
 	networks []string
 	system   func(ctx context.Context, network, address string) (N, error)
 	take     func(N) (S, error)
-	simulate func(n *memnet.Network, f *sched.Fiber, network, address string) (S, error)
+	simulate func(p *memnet.Process, f *sched.Fiber, network, address string) (S, error)
 }
 
 var (
 	listening = opener[net.Listener, poll.Acceptor]{
 		name: "Listen", op: "listen", networks: streamNetworks,
-		system: listenPlainly, take: takeAcceptor, simulate: (*memnet.Network).Listen,
+		system: listenPlainly, take: takeAcceptor, simulate: (*memnet.Process).Listen,
 	}
 	dialing = opener[net.Conn, poll.Stream]{
 		name: "Dial", op: "dial", networks: allNetworks,
-		system: dialPlainly, take: takeStream, simulate: (*memnet.Network).Dial,
+		system: dialPlainly, take: takeStream, simulate: (*memnet.Process).Dial,
 	}
 	listeningForPackets = opener[net.PacketConn, poll.Packets]{
 		name: "ListenPacket", op: "listen", networks: packetNetworks,
-		system: new(net.ListenConfig).ListenPacket, take: takePackets, simulate: (*memnet.Network).ListenPacket,
+		system: new(net.ListenConfig).ListenPacket, take: takePackets, simulate: (*memnet.Process).ListenPacket,
 	}
 )
 
@@ -93,12 +93,12 @@ func dialPlainly(ctx context.Context, network, address string) (net.Conn, error)
 
 func (o *opener[N, S]) open(f *brew.Fiber, network, address string) (socket S, err error) {
 	core(f).Checkpoint(o.name)
-	host, simulated := core(f).Driver().(memnet.Host)
+	simulator, simulated := core(f).Driver().(memnet.Simulator)
 	switch {
 	case !slices.Contains(o.networks, network):
 		err = net.UnknownNetworkError(network)
 	case simulated:
-		socket, err = o.simulate(host.Network(), core(f), network, address)
+		socket, err = o.simulate(simulator.Sockets(core(f)), core(f), network, address)
 	default:
 		socket, err = o.openReal(core(f), network, address)
 	}

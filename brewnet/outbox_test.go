@@ -42,7 +42,10 @@ func TestOutboxMakesOneWriteForTheFibersThatAreReady(t *testing.T) {
 		receiver := t.packetConn(f)
 		out := brewnet.NewOutbox(f, closing(f, must(t.dial(f, "udp", receiver.LocalAddr().String()))), 64)
 		for i := range 8 {
-			f.Go(func(f *brew.Fiber) error { return out.Write(f, fmt.Append(nil, i)) })
+			f.Go(func(f *brew.Fiber) error {
+				testkit.Equal(t, out.Post(f, fmt.Append(nil, i)), true)
+				return nil
+			})
 		}
 		t.expectPacket(f, receiver, "01234567")
 	})

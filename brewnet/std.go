@@ -28,8 +28,8 @@ var listeningForGoroutines = opener[net.Listener, net.Listener]{
 	name: "StdListen", op: "listen", networks: append([]string{"unixpacket"}, streamNetworks...),
 	system: new(net.ListenConfig).Listen,
 	take:   func(l net.Listener) (net.Listener, error) { return l, nil },
-	simulate: func(n *memnet.Network, f *sched.Fiber, network, address string) (net.Listener, error) {
-		acceptor, err := n.Listen(f, network, address)
+	simulate: func(p *memnet.Process, f *sched.Fiber, network, address string) (net.Listener, error) {
+		acceptor, err := p.Listen(f, network, address)
 		if err != nil {
 			return nil, err
 		}
@@ -45,11 +45,11 @@ var listeningForGoroutines = opener[net.Listener, net.Listener]{
 // caller, as do its connections. Fibers use [Dial].
 func StdDialer(f *brew.Fiber) func(ctx context.Context, network, address string) (net.Conn, error) {
 	core(f).Enter("StdDialer")
-	host, simulated := core(f).Driver().(memnet.Host)
+	simulator, simulated := core(f).Driver().(memnet.Simulator)
 	if !simulated {
 		return new(net.Dialer).DialContext
 	}
-	sockets := host.Network()
+	sockets := simulator.Sockets(core(f))
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		if !slices.Contains(allNetworks, network) {
 			return nil, &net.OpError{Op: "dial", Net: network, Err: net.UnknownNetworkError(network)}

@@ -47,6 +47,9 @@ var (
 	ErrStepLimit = sim.ErrStepLimit
 	// ErrLeak is the failure of a schedule that left goroutines behind.
 	ErrLeak = sim.ErrLeak
+	// ErrHang is the failure of a schedule in which real I/O or a sync.Mutex stopped
+	// the virtual clock for ten real seconds. Its text names the call.
+	ErrHang = sim.ErrHang
 	// ErrDiverged is the failure of a replay in which the program did not do what
 	// it did when the token was made.
 	ErrDiverged = errors.New("brewtest: the replay diverged")

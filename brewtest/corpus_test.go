@@ -44,7 +44,7 @@ var corpus = []bug{
 	{"torn audit", tornAudit, "the audit found", 3},
 	{"check then act", checkThenAct, "sold twice", 1},
 	{"leaked permit", leakedPermit, "waits in Semaphore.Acquire", 1},
-	{"stop over work", stopOverWork, "2 of 3 jobs", 2},
+	{"stop over work", stopOverWork, "2 of 3 jobs", 1},
 	{"stale reply", staleReply, "3 squared came back as 4", 1},
 	{"double charge", doubleCharge, "charged 2 times", 1},
 	{"stale cache", staleCache, "old price", 2},

@@ -15,10 +15,6 @@ import (
 
 // ping has one message echoed, within a second.
 func ping(f *brew.Fiber) error {
-	echo := func(f *brew.Fiber, conn *brewnet.Conn) error {
-		_, err := io.Copy(conn.Stream(f), conn.Stream(f))
-		return err
-	}
 	return withPeer(f, echo, func(address string) error {
 		return f.Timeout(time.Second, func() error {
 			conn, err := brewnet.Dial(f, "tcp", address)

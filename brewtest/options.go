@@ -17,6 +17,7 @@ type config struct {
 	schedules  int // 0 if not given
 	seed       uint64
 	token      *string
+	bytes      *[]byte
 	exhaustive bool
 	bound      int
 }
@@ -75,6 +76,25 @@ func Stalls() Option { return func(c *config) { c.plan.Faults.Stalls = true } }
 
 // RefusedDials lets a schedule refuse a dial, though somebody is listening.
 func RefusedDials() Option { return func(c *config) { c.plan.Faults.Refusals = true } }
+
+// Crashes lets a schedule crash hosts, one at a time or all at once. A host that the
+// schedule has crashed restarts after 10 ms to 30 s, or at [Calm].
+func Crashes() Option { return func(c *config) { c.plan.Crashes = true } }
+
+// Partitions lets a schedule cut some hosts off from the others. The partition heals
+// after 10 ms to 30 s, or at [Calm].
+func Partitions() Option { return func(c *config) { c.plan.Partitions = true } }
+
+// FromBytes runs only the schedule that data describes, so that go test -fuzz can steer
+// the search by coverage. Any bytes are a valid schedule, and no bytes are production
+// order. Other options still say what a schedule may do.
+//
+//	func FuzzCheckout(f *testing.F) {
+//		f.Fuzz(func(t *testing.T, data []byte) {
+//			brewtest.Explore(t, checkout, brewtest.FromBytes(data))
+//		})
+//	}
+func FromBytes(data []byte) Option { return func(c *config) { c.bytes = &data } }
 
 // Logger sets where brew logs, in every schedule. By default [Run] logs to
 // [slog.Default], and a search only shows the records of the schedule that failed.

@@ -10,20 +10,6 @@ import (
 	"github.com/brew/brew/internal/testkit"
 )
 
-// Users keep tokens in their tests. If one of these stops replaying, the meaning
-// of the format has changed, and it needs a new version.
-func TestTokensOfVersion1StillReplay(t *testing.T) {
-	for token, b := range map[string]bug{
-		"brew1-rd5sk53o2btgkaaaeaauaakqafgvc": {"torn audit", tornAudit, "the audit found", 3},
-		"brew1-chzhjtmawy7feaaaaecqealnuq":    {"stop over work", stopOverWork, "2 of 3 jobs", 2},
-	} {
-		found := mustFind(t, b.broken, brewtest.Replay(token))
-		testkit.IsNot(t, found.Err, brewtest.ErrDiverged)
-		mentions(t, found.Err.Error(), b.cause)
-		testkit.Equal(t, found.Token, token)
-	}
-}
-
 func TestTokenCarriesItsOptions(t *testing.T) {
 	main := story(threeChildren).tell(func(notes string) error {
 		if notes == "cba" {
@@ -83,9 +69,10 @@ func TestEveryDamageToATokenIsNoticed(t *testing.T) {
 	}
 	refused("", "not a replay token")
 	refused("nonsense", "not a replay token")
-	refused(strings.Replace(token, "brew1", "brew2", 1), "version 2")
+	refused(strings.Replace(token, "brew2", "brew3", 1), "version 3")
+	refused(strings.Replace(token, "brew2", "brew1", 1), "damaged")
 	refused(token+"a", "damaged")
-	for i := len("brew1-"); i < len(token); i++ {
+	for i := len("brew2-"); i < len(token); i++ {
 		refused(token[:i], "damaged")
 		for _, c := range "az27!" {
 			if damaged := token[:i] + string(c) + token[i+1:]; damaged != token {

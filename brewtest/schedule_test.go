@@ -62,6 +62,12 @@ func start(f *brew.Fiber, body func(*brew.Fiber), opts ...brew.ChildOption) {
 // waiters starts a child for each name that notes it once its gate is open, and
 // returns when they are all waiting.
 func waiters(f *brew.Fiber, note func(string), names ...string) []brew.Gate {
+	gates := startWaiters(f, note, names...)
+	f.Yield() // a child may have yielded before it waits
+	return gates
+}
+
+func startWaiters(f *brew.Fiber, note func(string), names ...string) []brew.Gate {
 	gates := make([]brew.Gate, len(names))
 	for i, name := range names {
 		start(f, func(f *brew.Fiber) {
@@ -101,25 +107,35 @@ func TestWorkersInterleaveInEveryWay(t *testing.T) {
 	wantOutcomes(t, twoThreads, "aabb", brewtest.Exhaustive(0))
 }
 
-func sleepers(opt brew.ChildOption, second time.Duration) story {
+func sleepers(second time.Duration) story {
 	return func(f *brew.Fiber, note func(string)) {
 		for i, d := range []time.Duration{ms, second} {
 			start(f, func(f *brew.Fiber) {
 				f.Sleep(d)
 				note(fmt.Sprint(i))
-			}, opt)
+			}, brew.Thread())
 		}
 	}
 }
 
 func TestTimersOfOneWorkerKeepTheirOrder(t *testing.T) {
-	wantOutcomes(t, sleepers(brew.ChildOption{}, ms), "01")
-	wantOutcomes(t, sleepers(brew.ChildOption{}, 2*ms), "01")
+	for _, gap := range []time.Duration{0, ms} {
+		wantOutcomes(t, func(f *brew.Fiber, note func(string)) {
+			first := time.Now().Add(time.Second)
+			for i, at := range []time.Time{first, first.Add(gap)} {
+				start(f, func(f *brew.Fiber) {
+					brew.At(at).Sync(f)
+					note(fmt.Sprint(i))
+				})
+				f.Sleep(100 * ms) // so that they are armed in this order
+			}
+		}, "01")
+	}
 }
 
 func TestTimersOfTwoWorkersSwapOnlyWithinTenMilliseconds(t *testing.T) {
-	wantOutcomes(t, sleepers(brew.Thread(), 10*ms), "01 10")
-	wantOutcomes(t, sleepers(brew.Thread(), 12*ms), "01")
+	wantOutcomes(t, sleepers(10*ms), "01 10")
+	wantOutcomes(t, sleepers(12*ms), "01")
 }
 
 func TestTimersAreLateButNeverEarly(t *testing.T) {
@@ -172,10 +188,10 @@ func TestFibersMailKeepsProgramOrder(t *testing.T) {
 	// What a child does last comes before the news of its end.
 	wantOutcomes(t, func(f *brew.Fiber, note func(string)) {
 		gates := waiters(f, note, "a")
-		_, _ = f.Go(func(*brew.Fiber) error {
-			gates[0].Open()
+		_ = f.Scope(func() error {
+			start(f, func(*brew.Fiber) { gates[0].Open() })
 			return nil
-		}).Join(f)
+		})
 		note("b")
 	}, "ab")
 }

@@ -70,7 +70,7 @@ const (
 var (
 	rowClasses = map[sim.EventKind]string{
 		sim.Began: "began", sim.Stepped: "step", sim.Parked: "parked",
-		sim.Ended: "ended", sim.Failed: "failed", sim.Departed: "departure",
+		sim.Ended: "ended", sim.Failed: "failed", sim.Departed: "departure", sim.Noted: "departure",
 	}
 	barClasses   = map[sim.EventKind]string{sim.Began: "running", sim.Stepped: "running", sim.Parked: "waiting"}
 	roleCaptions = map[sim.Role]string{sim.Failing: ", in the failure", sim.Departing: ", in a departure"}
@@ -172,7 +172,7 @@ func (page *timeline) addBars(lanes map[*sim.Lane]*lane) {
 		to := nextGap
 		if next := following[r.Lane]; next != nil && next.InLane == r.InLane+1 {
 			to = next.Row
-			if next.Kind == sim.Departed { // which changes nothing
+			if next.Kind == sim.Departed || next.Kind == sim.Noted { // which changes nothing
 				to = below[r.Lane].To
 			}
 		} else if r.InLane+1 == r.Lane.Events {

@@ -47,12 +47,14 @@ func numberAfter(text, prefix string) uint64 {
 // A Goroutine is one that [InBubble] has found.
 type Goroutine struct {
 	State   string // such as "chan send"
+	Durable bool   // it is blocked in a way that lets the bubble's clock move
+	Call    string // the function that is called at Site, such as "net.(*TCPListener).Accept"
 	Site    string // the application's innermost file and line, if any
 	Creator string // the file and line that started it, if known
 }
 
 var (
-	goroutineHeader = regexp.MustCompile(`^goroutine \d+.* \[(.*?)(?: \(durable\))?, (?:.*, )?synctest bubble (\d+)\b`)
+	goroutineHeader = regexp.MustCompile(`^goroutine \d+.* \[(.*?), (?:.*, )?synctest bubble (\d+)\b`)
 	tracebackFrame  = regexp.MustCompile(`(?m)^(created by )?(\S+?)(?:\([^()]*\)| in goroutine \d+)?\n\t(.*)(:\d+)`)
 	traceback       = regexp.MustCompile(`\n\ngoroutine \d+ .*:\n(?:.+\n\t.+\n|\.\.\..*\n)+`)
 )
@@ -74,14 +76,18 @@ func InBubble(bubble string) (found []Goroutine) {
 }
 
 func parseGoroutine(state, text string) Goroutine {
-	g := Goroutine{State: state}
+	var g Goroutine
+	g.State, g.Durable = strings.CutSuffix(state, " (durable)")
 	for _, match := range tracebackFrame.FindAllStringSubmatch(text, -1) {
 		created, function, file, line := match[1] != "", match[2], match[3], match[4]
 		switch {
 		case created:
 			g.Creator = file + line
-		case g.Site == "" && isApplication(runtime.Frame{Function: function, File: file}):
+		case g.Site != "":
+		case isApplication(runtime.Frame{Function: function, File: file}):
 			g.Site = file + line
+		default:
+			g.Call = function
 		}
 	}
 	return g

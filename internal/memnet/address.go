@@ -1,6 +1,7 @@
 package memnet
 
 import (
+	"fmt"
 	"math"
 	"net"
 	"net/netip"
@@ -23,8 +24,9 @@ type address struct {
 
 func isUnix(network string) bool { return strings.HasPrefix(network, "unix") }
 
-// resolve parses an address. The network is one machine that answers to every
-// host name, and gives each an IP address of its own.
+var errNotOwnAddress = os.NewSyscallError("bind", syscall.EADDRNOTAVAIL)
+
+// resolve parses an address. Every host name has an IP address of its own.
 func (n *Network) resolve(network, text string) (address, error) {
 	if isUnix(network) {
 		return address{path: text}, nil
@@ -55,13 +57,27 @@ func (n *Network) lookUp(host string) netip.Addr {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	ip, known := n.hosts[host]
-	if !known {
-		number := len(n.hosts) + 1
-		ip = netip.AddrFrom4([4]byte{10, byte(number >> 16), byte(number >> 8), byte(number)})
-		n.hosts[host] = ip
+	for !n.hosts[host].IsValid() {
+		n.lastHost++
+		ip = netip.AddrFrom4([4]byte{10, byte(n.lastHost >> 16), byte(n.lastHost >> 8), byte(n.lastHost)})
+		if n.machines[ip] == nil { // a host may be named by an address
+			n.hosts[host] = ip
+		}
 	}
-	return ip
+	return n.hosts[host]
+}
+
+// named returns a for a report: with the name of its host, if it has one.
+func (n *Network) named(a net.Addr) string {
+	at, err := netip.ParseAddrPort(a.String())
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for name, ip := range n.hosts {
+		if err == nil && ip == at.Addr() {
+			return fmt.Sprintf("%s:%d", name, at.Port())
+		}
+	}
+	return a.String()
 }
 
 // specific returns a as a peer sees it, or as the destination of a dial.

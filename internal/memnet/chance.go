@@ -19,11 +19,11 @@ var (
 // delay decides how long something, such as "a write", takes to reach to.
 func (n *Network) delay(f *sched.Fiber, what string, to net.Addr) time.Duration {
 	delay := latencies[n.schedule.Decide(f, Decision{N: len(latencies), Describe: func(choice int) string {
-		return fmt.Sprintf("%s to %v took %v to arrive", what, to, latencies[choice])
+		return fmt.Sprintf("%s to %v took %v to arrive", what, n.named(to), latencies[choice])
 	}})]
 	if n.faults.Stalls {
 		delay += stalls[n.schedule.Decide(f, Decision{N: len(stalls), Fault: true, Describe: func(choice int) string {
-			return fmt.Sprintf("%s to %v stalled for %v", what, to, stalls[choice])
+			return fmt.Sprintf("%s to %v stalled for %v", what, n.named(to), stalls[choice])
 		}})]
 	}
 	return delay
@@ -36,7 +36,7 @@ func (n *Network) readSize(f *sched.Fiber, available int, from net.Addr) int {
 	}
 	sizes := slices.Compact([]int{available, available - 1, available / 2, 1})
 	return sizes[n.schedule.Decide(f, Decision{N: len(sizes), Describe: func(choice int) string {
-		return fmt.Sprintf("a read from %v got only %d of %d bytes", from, sizes[choice], available)
+		return fmt.Sprintf("a read from %v got only %d of %d bytes", n.named(from), sizes[choice], available)
 	}})]
 }
 
@@ -59,7 +59,7 @@ func (n *Network) reset(f *sched.Fiber, to net.Addr) reset {
 		if reset(choice) == resetAfter {
 			when = "just after"
 		}
-		return fmt.Sprintf("the connection to %v was reset %s a write", to, when)
+		return fmt.Sprintf("the connection to %v was reset %s a write", n.named(to), when)
 	}}))
 }
 
@@ -71,8 +71,12 @@ func (n *Network) loses(f *sched.Fiber, to net.Addr) bool {
 	return n.faults.Stalls && n.strikes(f, "a datagram to %v was lost", to)
 }
 
+func (n *Network) duplicates(f *sched.Fiber, to net.Addr) bool {
+	return n.faults.Duplicates && n.strikes(f, "a datagram to %v arrived twice", to)
+}
+
 // strikes decides on a fault that happens in only one way.
 func (n *Network) strikes(f *sched.Fiber, format string, to net.Addr) bool {
-	describe := func(int) string { return fmt.Sprintf(format, to) }
+	describe := func(int) string { return fmt.Sprintf(format, n.named(to)) }
 	return n.schedule.Decide(f, Decision{N: 2, Fault: true, Describe: describe}) != 0
 }

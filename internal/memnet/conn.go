@@ -20,21 +20,25 @@ import (
 type conn struct {
 	poll.Endpoint
 	network  *Network
+	process  *Process
 	id       int
 	peer     *conn
 	incoming transit
 	readEnd  error // what a read gives after the incoming data
 	writeEnd error // what a write gives
 
+	// What c has sent while its peer was out of reach, in order.
+	held      []func()
+	heldBytes int
+
 	undecided bool // a call of decideLater is on its way
 }
 
-func (n *Network) connect(from, to net.Addr) (client, server *conn) {
-	client = &conn{Endpoint: poll.Endpoint{Mu: &n.mu, Local: from, Remote: to}, network: n}
-	server = &conn{Endpoint: poll.Endpoint{Mu: &n.mu, Local: to, Remote: from}, network: n, peer: client}
-	client.peer = server
-	client.id, server.id = n.nextID(), n.nextID()
-	return client, server
+func (p *Process) newConn(local, remote net.Addr) *conn {
+	n := p.network
+	c := &conn{Endpoint: poll.Endpoint{Mu: &n.mu, Local: local, Remote: remote}, network: n, process: p}
+	c.id = n.register(c)
+	return c
 }
 
 func (c *conn) Read(f *sched.Fiber, p []byte) (int, error) {
@@ -113,7 +117,7 @@ func (c *conn) decideLater() {
 	c.undecided = false
 	if fate == resetBefore {
 		c.peer.incoming.dropUndecided()
-		c.peer.readEnd = nil // a close that followed the data is lost with it
+		c.tellPeer(func() { c.peer.readEnd = nil }) // a close that followed the data is lost with it
 	}
 	c.peer.incoming.decide(time.Now().Add(delay))
 	c.peer.Reading.Wake(nil)
@@ -153,14 +157,24 @@ func (c *conn) send(f *sched.Fiber, p []byte) (int, error) {
 
 // room returns how many more bytes the peer's buffer takes from f. Mu is held.
 func (c *conn) room(f *sched.Fiber) int {
+	used := c.peer.incoming.size + c.heldBytes
 	if f == nil {
-		return max(0, plainBufferSize-c.peer.incoming.size)
+		return max(0, plainBufferSize-used)
 	}
-	return max(0, bufferSize-c.peer.incoming.size)
+	return max(0, bufferSize-used)
 }
 
 // deliver puts as much of p as fits on its way, and returns how much. Mu is held.
 func (c *conn) deliver(f *sched.Fiber, p []byte, due time.Time) int {
+	if !c.reachesPeer() {
+		data := bytes.Clone(p[:min(len(p), c.room(f))])
+		c.heldBytes += len(data)
+		c.tellPeer(func() {
+			c.heldBytes -= len(data)
+			c.deliver(nil, data, time.Now()) // the larger buffer takes all that was held
+		})
+		return len(data)
+	}
 	if c.peer.Closed() { // the writer learns of it only from the answer
 		c.endWrites(syscall.EPIPE)
 		return len(p)
@@ -192,35 +206,77 @@ func (c *conn) CloseWrite(*sched.Fiber) error {
 		return net.ErrClosed
 	}
 	c.endWrites(syscall.EPIPE)
-	c.peer.endReads(io.EOF)
+	c.tellPeer(func() { c.peer.endReads(io.EOF) })
 	return nil
 }
 
-func (c *conn) Close() error { return c.CloseAfter(nil) }
+func (c *conn) owner() *Process { return c.process }
+func (c *conn) Close() error    { return c.CloseWith(c.release) }
+func (c *conn) shut()           { _ = c.CloseLocked(c.release) }
 
-// CloseAfter resets the connection if data has arrived that nobody read.
 func (c *conn) CloseAfter(last []byte) error {
 	return c.CloseWith(func() error {
 		if c.writeEnd == nil && len(last) > 0 {
 			c.deliver(nil, last, time.Now())
 		}
-		if c.incoming.arrived(1) > 0 {
-			c.reset()
-		} else if !c.incoming.empty() {
-			c.peer.endWrites(syscall.EPIPE)
-		}
-		c.peer.endReads(io.EOF)
-		c.incoming = transit{}
-		return nil
+		return c.release()
 	})
+}
+
+// release resets the connection if data has arrived that nobody read.
+func (c *conn) release() error {
+	if c.incoming.arrived(1) > 0 {
+		c.reset()
+	} else if !c.incoming.empty() {
+		c.tellPeer(func() { c.peer.endWrites(syscall.EPIPE) })
+	}
+	c.tellPeer(func() {
+		c.peer.endReads(io.EOF)
+		delete(c.network.sockets, c.id)
+	})
+	if c.process.crashed {
+		delete(c.network.sockets, c.id)
+	}
+	c.incoming = transit{}
+	return nil
+}
+
+func (c *conn) reachesPeer() bool { return c.process.reaches(c.peer.process.Machine) }
+
+// tellPeer calls do, which changes the peer, as soon as that is within reach.
+func (c *conn) tellPeer(do func()) {
+	if c.reachesPeer() {
+		do()
+	} else {
+		c.held = append(c.held, do)
+	}
+}
+
+// settle sends what c has held back, if it now can. A machine that has crashed
+// since the connection was made answers with a reset.
+func (c *conn) settle() {
+	if !c.reachesPeer() {
+		return
+	}
+	if c.peer.process.crashed {
+		c.breakOff()
+	}
+	held := c.held
+	c.held = nil
+	for _, do := range held {
+		do()
+	}
 }
 
 // reset breaks the connection. What has been sent can still be read.
 func (c *conn) reset() {
-	for _, end := range []*conn{c, c.peer} {
-		end.endReads(os.NewSyscallError("read", syscall.ECONNRESET))
-		end.endWrites(syscall.ECONNRESET)
-	}
+	c.breakOff()
+	c.tellPeer(c.peer.breakOff)
+}
+
+func (c *conn) breakOff() {
+	c.endReads(os.NewSyscallError("read", syscall.ECONNRESET))
+	c.endWrites(syscall.ECONNRESET)
 }
 
 func (c *conn) endReads(err error) {

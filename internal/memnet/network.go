@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"sync"
 
+	"github.com/brew/brew/internal/poll"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -23,15 +24,17 @@ type Decision struct {
 
 // Faults says which failures the network may inject.
 type Faults struct {
-	Resets   bool // a write finds its connection reset
-	Stalls   bool // data is held up for seconds or minutes, or a datagram lost
-	Refusals bool // a dial is refused though somebody listens
+	Resets     bool // a write finds its connection reset
+	Stalls     bool // data is held up for seconds or minutes, or a datagram lost
+	Refusals   bool // a dial is refused though somebody listens
+	Duplicates bool // a datagram arrives twice
 }
 
-// A Host is a [sched.Driver] whose run has a network of its own, which package
-// brewnet uses in place of the machine's.
-type Host interface {
-	Network() *Network
+// A Simulator is a [sched.Driver] whose run has a network of its own, which package
+// brewnet uses in place of the real one.
+type Simulator interface {
+	// Sockets returns the process that the running fiber f belongs to.
+	Sockets(f *sched.Fiber) *Process
 }
 
 // A Call names an operation of a plain goroutine, in a way that does not depend
@@ -50,38 +53,58 @@ type Schedule interface {
 	// Later calls do once nothing else runs and the schedule picks call to go next.
 	// It does not wait for that.
 	Later(call Call, do func())
+	// Park parks f, cancelled or not, as a call that is made off the worker would. If
+	// the call is tardy, that may take time.
+	Park(f *sched.Fiber, op string, tardy bool)
+	// UnwindIfCanceled unwinds f where such a call would see a pending cancel.
+	UnwindIfCanceled(f *sched.Fiber)
 }
 
 // A Network is the set of sockets of one simulated run.
 type Network struct {
 	schedule Schedule
 	faults   Faults
+	test     *Process
 
 	// mu guards the network and all its sockets. One fiber runs at a time, but
 	// plain goroutines use sockets too.
-	mu        sync.Mutex
-	hosts     map[string]netip.Addr
-	listeners ports[*listener]
-	receivers ports[*packets]
-	lastPort  uint16
-	lastID    int
+	mu       sync.Mutex
+	hosts    map[string]netip.Addr
+	machines map[netip.Addr]*Machine
+	cuts     []*cut
+	sockets  map[int]socket // by ID: those that are open, or still hold something back
+	dialers  poll.Endpoint  // where fibers wait for a machine to come within reach
+	changed  chan struct{}  // the same for plain goroutines; nil if none waits
+	lastPort uint16
+	lastID   int
+	lastHost int
 }
 
 // New returns an empty network.
 func New(schedule Schedule, faults Faults) *Network {
-	return &Network{
-		schedule:  schedule,
-		faults:    faults,
-		hosts:     map[string]netip.Addr{},
-		listeners: ports[*listener]{},
-		receivers: ports[*packets]{},
+	n := &Network{
+		schedule: schedule,
+		faults:   faults,
+		hosts:    map[string]netip.Addr{},
+		machines: map[netip.Addr]*Machine{},
+		sockets:  map[int]socket{},
 	}
+	n.test = &Process{Machine: n.newMachine(netip.Addr{})}
+	n.dialers.Mu = &n.mu
+	return n
 }
 
 // nextID numbers a socket. mu is held.
 func (n *Network) nextID() int {
 	n.lastID++
 	return n.lastID
+}
+
+// register numbers a socket, and keeps it for a process's end. mu is held.
+func (n *Network) register(s socket) (id int) {
+	id = n.nextID()
+	n.sockets[id] = s
+	return id
 }
 
 // admit blocks a plain goroutine until it may make the decisions of call. A fiber

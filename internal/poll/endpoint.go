@@ -162,6 +162,11 @@ func (e *Endpoint) Closed() bool { return e.closed }
 func (e *Endpoint) CloseWith(release func() error) error {
 	e.Mu.Lock()
 	defer e.Mu.Unlock()
+	return e.CloseLocked(release)
+}
+
+// CloseLocked is CloseWith for a caller that holds Mu.
+func (e *Endpoint) CloseLocked(release func() error) error {
 	if e.closed {
 		return net.ErrClosed
 	}

@@ -3,18 +3,25 @@ package sched
 // This file is all that the simulator has of the scheduler.
 
 import (
+	"context"
 	"errors"
+	"iter"
+	"sync"
 	"time"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/scopectx"
 )
 
 // A Driver takes over the decisions that production leaves to chance, so that a
 // simulation can run the real scheduler. It lets one worker run at a time.
 //
-// Any goroutine may call Posted, and whoever starts a worker calls Started. The other
-// methods are called on the worker concerned.
+// Any goroutine may call Posted and Join, and whoever starts a worker calls Started.
+// The other methods are called on the worker concerned.
 type Driver interface {
+	// Join configures a run that has begun in the driver's bubble. It returns the time
+	// from which the driver counts.
+	Join(config *Config) (epoch time.Time)
 	// Started announces a worker, which will go on to call Schedule.
 	Started(w *Control)
 	// Stopped is the last thing that a worker does.
@@ -25,6 +32,8 @@ type Driver interface {
 	Schedule(w *Control)
 	// Step is called as f begins op. Mail that has landed is delivered next.
 	Step(f *Fiber, op string)
+	// Yields reports whether f is to yield before its call that may park.
+	Yields(f *Fiber) bool
 	// Posted receives mail, whose worker may have stopped.
 	Posted(l Letter)
 	// Armed announces a timer.
@@ -35,6 +44,68 @@ type Driver interface {
 	Go(f *Fiber, fn func())
 	// Seed returns the seed of the random numbers of w.
 	Seed(w *Control) uint64
+	// ReplaysVersion1 reports whether the run follows a replay token of version 1.
+	ReplaysVersion1() bool
+}
+
+// drivers holds the Driver of each testing/synctest bubble that has one.
+var drivers struct {
+	sync.Mutex
+	of map[string]Driver
+}
+
+// SetDriver has d drive every run that begins in a bubble, or none if d is nil.
+func SetDriver(bubble string, d Driver) {
+	drivers.Lock()
+	defer drivers.Unlock()
+	if d == nil {
+		delete(drivers.of, bubble)
+		return
+	}
+	if drivers.of == nil {
+		drivers.of = map[string]Driver{}
+	}
+	drivers.of[bubble] = d
+}
+
+func (r *run) joinSimulation() {
+	drivers.Lock()
+	driver := drivers.of[r.bubble]
+	drivers.Unlock()
+	if driver != nil {
+		r.epoch = driver.Join(&r.Config)
+	}
+}
+
+// offerYield lets a driver use up the budget of f, as a long turn would have.
+func (f *Fiber) offerYield() {
+	if w := f.worker; w.run.Driver != nil && w.budget > 0 && w.run.Driver.Yields(f) {
+		w.budget = 0
+	}
+}
+
+// RefuseWorkIfCanceled is [Fiber.UnwindIfDue] for a call that admits new work.
+// Tokens of version 1 record runs that went on here, so their replays do too.
+func (f *Fiber) RefuseWorkIfCanceled() {
+	if !f.replaysVersion1() {
+		f.UnwindIfDue()
+	}
+}
+
+// stepAsVersion1 takes the step that tokens of version 1 record after a handler has
+// ended with err. They have none after a cancel from outside, or a call's panic.
+func (f *Fiber) stepAsVersion1(err error, isCall bool) {
+	if !f.replaysVersion1() || isCall && fault.IsPanic(err) {
+		return
+	}
+	if _, stopped := err.(*canceledHandler); !stopped || f.carrier.scope.segment.target == nil { //nolint:errorlint // as in RunHandler
+		f.Enter("Cause")
+	}
+}
+
+func (f *Fiber) replaysVersion1() bool {
+	driver := f.worker.run.Driver
+	return driver != nil && driver.ReplaysVersion1()
 }
 
 // Driver returns the driver of f's run, or nil.
@@ -43,8 +114,40 @@ func (f *Fiber) Driver() Driver { return f.worker.run.Driver }
 // A Control is a worker as its [Driver] sees it.
 type Control Worker
 
-// Index returns how many workers of the run were started before w.
+// Index returns how many workers were started before w.
 func (w *Control) Index() int { return w.index }
+
+// SetIndex numbers w among the workers of all the runs that its driver has.
+func (w *Control) SetIndex(index int) { w.index = index }
+
+// RunContext returns the context that was given to [Run], or nil if w is not the first
+// worker of its run.
+func (w *Control) RunContext() context.Context { return w.followed }
+
+// Fibers yields the live fibers of w, which is stopped.
+func (w *Control) Fibers() iter.Seq2[int, *Fiber] { return w.root.tree() }
+
+// HasDeadline reports whether time alone will cancel the code that f is parked in.
+func (w *Control) HasDeadline(f *Fiber) bool {
+	return f.carrier.scope.environment().Limit() != scopectx.Limit{}
+}
+
+// MayBeCanceled reports whether f, which is running, may unwind if it yields.
+func (w *Control) MayBeCanceled(f *Fiber) bool {
+	c := f.carrier
+	for s := c.scope; c.unwatched > 0 && s != nil; s = s.outer {
+		if s.isUnwatched() && s.followed.Err() != nil {
+			return true
+		}
+	}
+	return c.scope.segment.target != nil
+}
+
+// AwaitLetter parks f, cancelled or not, until the letter that send is given has landed.
+func (w *Control) AwaitLetter(f *Fiber, op string, send func(Letter)) {
+	send(w.Task(f.carrier.resume))
+	f.parkPatiently(op, unmoved, nil)
+}
 
 // Root returns the first fiber of w.
 func (w *Control) Root() *Fiber { return &w.root }

@@ -182,6 +182,7 @@ func (f *Fiber) Enter(op string) {
 func (f *Fiber) Checkpoint(op string) {
 	if !f.running() || f.worker.alerts.Load() != 0 { // EnterToPark, without the call
 		f.enterSlow(op, true)
+		f.offerYield()
 	}
 	w := f.worker
 	if w.budget <= 0 {
@@ -194,6 +195,7 @@ func (f *Fiber) Checkpoint(op string) {
 // during its yield stays pending, so that input which came in time is still read.
 func (f *Fiber) CheckpointForInput(op string) {
 	f.EnterToPark(op)
+	f.offerYield()
 	w := f.worker
 	if w.budget <= 0 {
 		f.exceedBudget(op, true)

@@ -23,6 +23,9 @@ func (f *Fiber) RunHandler(ctx context.Context, fn func() error) (canceled bool,
 		f.carrier.served = ctx
 	}
 	err := s.run(fn)
+	if err != nil {
+		f.stepAsVersion1(err, ctx != nil)
+	}
 	if stopped, ok := err.(*canceledHandler); ok { //nolint:errorlint // run does not wrap it
 		return true, stopped.error
 	}

@@ -42,7 +42,9 @@ type run struct {
 func Run(ctx context.Context, main Body, config Config) error {
 	r := &run{Config: config, epoch: time.Now(), live: map[*Worker]struct{}{}}
 	if config.Driver == nil {
-		r.bubble = frames.Bubble()
+		if r.bubble = frames.Bubble(); r.bubble != "" {
+			r.joinSimulation()
+		}
 	}
 	w := r.newWorker(new(scopectx.Env), ctx)
 	w.root.body = main

@@ -23,11 +23,13 @@ const (
 // each worker that has a timer due.
 func (s *simulation) admitDue() {
 	s.late = slices.DeleteFunc(s.late, func(a *actor) bool {
-		if a.due <= s.now {
+		isDue := a.due <= s.now && a.ends == nil
+		if isDue {
 			s.admit(a)
 		}
-		return a.due <= s.now
+		return isDue
 	})
+	s.admitRepairs()
 	for _, w := range s.workers {
 		if t, ok := w.nextTimer(); ok && t.Due <= s.now {
 			s.sendAlarm(w, t)
@@ -54,6 +56,42 @@ func (s *simulation) sendAlarm(w *worker, t sched.Timer) {
 	s.arrive(&w.alarm, true)
 }
 
+// ring is what the alarm of w does when it lands.
+func (s *simulation) ring(w *worker) {
+	if s.plan.Version1 {
+		w.alarmed = false
+		w.core.FireTimers(s.now)
+	} else {
+		w.rung = true
+	}
+}
+
+// hasTimersDue reports whether w will fire timers at the end of its turn. One that is
+// due at this very instant may be a moment away, so that one waits for the alarm.
+func (s *simulation) hasTimersDue(w *worker) bool {
+	if w.rung || !w.alarmed || s.plan.Version1 {
+		return w.rung
+	}
+	t, ok := w.core.NextTimer()
+	return ok && t.Due < s.now
+}
+
+// fireTimers is called between the turns of w, which is where production fires them.
+func (s *simulation) fireTimers(w *worker) {
+	if t, ok := w.core.NextTimer(); ok {
+		w.wantedAt = min(w.wantedAt, t.Due)
+	}
+	if i := slices.Index(s.late, &w.alarm); i >= 0 {
+		s.late = slices.Delete(s.late, i, i+1)
+		w.rung = true
+	}
+	if w.rung { // otherwise the alarm is about to land
+		w.alarmed = false
+		w.rung = false
+	}
+	w.core.FireTimers(s.now)
+}
+
 // idle lets time pass until something happens, and reports whether anything did.
 func (s *simulation) idle() bool {
 	wait, expected := patience, false
@@ -65,6 +103,9 @@ func (s *simulation) idle() bool {
 	for _, a := range s.late {
 		expect(a.due)
 	}
+	for _, a := range s.repairs {
+		expect(a.due)
+	}
 	for _, w := range s.workers {
 		if t, ok := w.nextTimer(); ok {
 			expect(t.Due)
@@ -74,13 +115,13 @@ func (s *simulation) idle() bool {
 	if expected {
 		before := s.now
 		rang := s.sleep(wait)
-		s.now = time.Since(s.epoch)
+		s.readClock(wait)
 		return rang || s.now > before // the bubble's clock stops in 2262
 	}
 	for stretch, slow := firstStretch, 0; wait > 0 && slow < 2; stretch *= 2 {
 		began := realTime()
 		if s.sleep(min(stretch, wait)) {
-			s.now = time.Since(s.epoch)
+			s.readClock(patience)
 			return true
 		}
 		wait -= stretch
@@ -90,6 +131,18 @@ func (s *simulation) idle() bool {
 		}
 	}
 	return false
+}
+
+// readClock follows a sleep that was to end after wait at the latest.
+func (s *simulation) readClock(wait time.Duration) {
+	slept := time.Since(s.epoch) - s.now
+	s.now += slept
+	if slept > 0 {
+		s.movedAt = s.steps
+	}
+	if slept > 0 && slept <= maxLag && slept < wait {
+		s.result.ShortGoTimers = true
+	}
 }
 
 // sleep waits for d, or until the bell rings, and reports whether it did.

@@ -6,17 +6,29 @@ import "time"
 // change to one leaves the places of the others alone. Tokens store the values.
 type Kind uint8
 
-// The kinds of decision.
+// The kinds of decision. A token of version 1 has only those up to Arrival.
 const (
-	Order    Kind = iota // which actor goes next
-	Lateness             // how late an arrival is: an index into delays
-	Branch               // which ready branch of a choice wins
-	RunQueue             // which fiber has the next turn, under AnyOrder
-	Network              // what a healthy network does
-	Fault                // whether the network fails
-	Cancel               // whether the root is cancelled now
-	Arrival              // which of the wake-ups from plain goroutines came first
+	Order     Kind = iota // which actor goes next
+	Lateness              // how late an arrival is: an index into delays
+	Branch                // which ready branch of a choice wins
+	RunQueue              // which fiber has the next turn, under AnyOrder
+	Network               // what a healthy network does
+	Fault                 // whether the network fails
+	Cancel                // whether the root is cancelled now
+	Arrival               // which of the wake-ups from plain goroutines came first
+	Yield                 // whether a call that may park yields first
+	Busy                  // whether a worker computes until something else happens
+	Seed                  // which random numbers the fibers draw
+	Crash                 // which hosts crash now, and for how long
+	Partition             // which hosts are cut off now, and for how long
 	kinds
+)
+
+func (k Kind) isOutage() bool { return k == Crash || k == Partition }
+
+const (
+	seeds      = 1 << 20
+	triedSeeds = 8 // by a search that goes through the choices in turn
 )
 
 var delays = [...]time.Duration{0, time.Millisecond, 2 * time.Millisecond, 3 * time.Millisecond, 5 * time.Millisecond, 10 * time.Millisecond}
@@ -28,72 +40,70 @@ type Decision struct {
 	N     int
 }
 
+// ways is N for a search that goes through the choices in turn.
+func (d Decision) ways() int {
+	if d.Kind == Seed {
+		return triedSeeds
+	}
+	return d.N
+}
+
 // A Departure is a decision that went another way than usual.
 type Departure struct {
 	Kind   Kind
 	Index  int
 	Choice int // at least 1
+
+	when instant // of an outage, in the run that made it
 }
 
-// A Strategy makes the decisions of one run.
-type Strategy interface {
-	// choose returns a number below d.N. For Order and RunQueue, ids identify
-	// the candidates for as long as they live.
-	choose(d Decision, ids []uint64) int
+// An instant places an outage in virtual time.
+type instant struct {
+	at  time.Duration
+	nth int // how many chances of an outage came before it at that time
 }
 
-// A script is the Strategy that makes the given departures and no others.
-type script struct {
-	choices map[place]int
-	pinned  bool // it dictates the Arrival decisions too
+func (i instant) before(other instant) bool {
+	return i.at < other.at || i.at == other.at && i.nth < other.nth
 }
 
-type place struct {
-	kind  Kind
-	index int
+func sameDeparture(a, b Departure) bool {
+	return a.Kind == b.Kind && a.Index == b.Index && a.Choice == b.Choice
 }
 
-// Follow returns the strategy that makes these departures, as far as they apply.
-func Follow(departures []Departure) Strategy { return newScript(departures, false) }
-
-// Repeat is [Follow] for the departures of an earlier run, which also makes
-// wake-ups from plain goroutines land in the order that they did then.
-func Repeat(departures []Departure) Strategy { return newScript(departures, true) }
-
-func newScript(departures []Departure, pinned bool) *script {
-	sc := &script{choices: make(map[place]int, len(departures)), pinned: pinned}
-	for _, d := range departures {
-		sc.choices[place{d.Kind, d.Index}] = d.Choice
-	}
-	return sc
-}
-
-func (sc *script) choose(d Decision, _ []uint64) int {
-	if choice := sc.choices[place{d.Kind, d.Index}]; choice < d.N {
-		return choice
-	}
-	return 0
+// A situation is what a strategy may know of a decision, beside its place.
+type situation struct {
+	ids  []uint64 // for Order and RunQueue: identify the candidates for as long as they live
+	when instant  // for an outage
+	near int      // for Crash: the victim whose worker is taking the step, or -1
 }
 
 // decide makes a decision among n ways.
-func (s *simulation) decide(kind Kind, n int, ids []uint64) int {
+func (s *simulation) decide(kind Kind, n int) int {
 	if n < 2 || s.dying {
 		return 0
 	}
 	d := Decision{kind, s.result.counts[kind], n}
-	return s.note(d, s.strategy.choose(d, ids))
+	return s.note(d, s.strategy.choose(d, &s.situation))
+}
+
+// decideAmong picks one of the candidates that have these IDs.
+func (s *simulation) decideAmong(kind Kind, ids []uint64) int {
+	s.situation.ids = ids
+	return s.decide(kind, len(ids))
 }
 
 // observe records that of n things, the one at seen came first. Any other order
 // might be impossible, so only a repeat of an earlier run may impose one.
 func (s *simulation) observe(n, seen int) int {
-	if sc, ok := s.strategy.(*script); ok && sc.pinned {
-		return s.decide(Arrival, n, nil)
-	}
 	if n < 2 || s.dying {
 		return seen
 	}
-	return s.note(Decision{Arrival, s.result.counts[Arrival], n}, seen)
+	d := Decision{Arrival, s.result.counts[Arrival], n}
+	if p, ok := s.strategy.(pinned); ok {
+		seen = p.arrivals.choose(d, nil)
+	}
+	return s.note(d, seen)
 }
 
 func (s *simulation) note(d Decision, choice int) int {
@@ -101,7 +111,7 @@ func (s *simulation) note(d Decision, choice int) int {
 	r.counts[d.Kind]++
 	r.mix(uint64(d.N)<<8 | uint64(d.Kind))
 	if choice != 0 {
-		r.Departures = append(r.Departures, Departure{d.Kind, d.Index, choice})
+		s.noteDeparture(d, choice)
 	}
 	switch {
 	case !s.plan.listOpen || d.Kind == Arrival:
@@ -111,6 +121,12 @@ func (s *simulation) note(d Decision, choice int) int {
 		r.open = append(r.open, d)
 	}
 	return choice
+}
+
+func (s *simulation) noteDeparture(d Decision, choice int) {
+	s.pulse.mu.Lock()
+	defer s.pulse.mu.Unlock()
+	s.result.Departures = append(s.result.Departures, Departure{d.Kind, d.Index, choice, s.situation.when})
 }
 
 // scramble is the output function of SplitMix64.

@@ -22,7 +22,8 @@ type actor struct {
 	worker *worker
 
 	letter sched.Letter  // an arrival lands this,
-	job    func()        // or starts this
+	job    func()        // or starts this,
+	ends   *spell        // or lets a busy worker go on
 	due    time.Duration // when it joins the line, if it is late
 	words  words         // only if traced
 }
@@ -34,8 +35,9 @@ func (s *simulation) newID() uint64 {
 
 // enable puts w at the back of the line, unless it is there or cannot run.
 func (s *simulation) enable(w *worker) {
-	if !w.inLine && !w.blocked {
+	if !w.inLine && !w.blocked && !w.busy {
 		w.inLine = true
+		w.wantedAt = s.now
 		s.line = append(s.line, &w.actor)
 	}
 }
@@ -64,7 +66,7 @@ func (s *simulation) arrive(a *actor, tardy bool) {
 	a.id = s.newID()
 	var delay time.Duration
 	if tardy {
-		delay = delays[s.decide(Lateness, len(delays), nil)]
+		delay = delays[s.decide(Lateness, len(delays))]
 	}
 	if delay == 0 {
 		s.admit(a)
@@ -109,9 +111,12 @@ func (s *simulation) pick() *worker {
 			return a.worker
 		case a.job != nil:
 			s.leaveLine(i)
-			s.headcount.crowd()
+			s.crowd()
 			go a.job()
 			return nil
+		case a.ends != nil:
+			s.leaveLine(i)
+			s.endSpell(a.ends)
 		case a == s.wakes:
 			s.landQueued(1)
 		default:
@@ -136,7 +141,7 @@ func (s *simulation) pickIndex() int {
 	for _, a := range s.line {
 		s.ids = append(s.ids, a.id)
 	}
-	choice := s.decide(Order, len(s.line), s.ids)
+	choice := s.decideAmong(Order, s.ids)
 	if choice == 0 {
 		s.streak++
 		return 0

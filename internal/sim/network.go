@@ -35,13 +35,51 @@ type plainCall struct {
 	inLine bool
 }
 
-// Network returns the run's in-memory network.
-func (s *simulation) Network() *memnet.Network {
+// net returns the run's in-memory network.
+func (s *simulation) net() *memnet.Network {
 	if s.network == nil {
+		faults := s.plan.Faults
+		faults.Duplicates = faults.Stalls && !s.plan.Version1
 		s.network = &network{sim: s}
-		s.network.sockets = memnet.New(s.network, s.plan.Faults)
+		s.network.sockets = memnet.New(s.network, faults)
 	}
 	return s.network.sockets
+}
+
+// Sockets implements [memnet.Simulator].
+func (s *simulation) Sockets(f *sched.Fiber) *memnet.Process {
+	if p := s.enter(controlOf(f)).process; p != nil {
+		return p.sockets
+	}
+	return s.net().Test()
+}
+
+// Park implements [memnet.Schedule].
+func (n *network) Park(f *sched.Fiber, op string, tardy bool) {
+	s := n.sim
+	if s.plan.Version1 {
+		return
+	}
+	w := s.enter(controlOf(f))
+	if p := w.process; p != nil {
+		p.socketCalls++
+		defer func() { p.socketCalls-- }()
+	}
+	w.core.AwaitLetter(f, op, func(l sched.Letter) {
+		end := &actor{letter: l}
+		if s.tracing() {
+			end.words = words{f, "the return of " + s.tracer.name(f) + "'s " + op + at(callerSite()), "was"}
+		}
+		s.arrive(end, tardy)
+	})
+}
+
+// UnwindIfCanceled implements [memnet.Schedule].
+func (n *network) UnwindIfCanceled(f *sched.Fiber) {
+	if !n.sim.plan.Version1 {
+		f.CatchUp()
+		f.UnwindIfCanceled()
+	}
 }
 
 // Decide implements [memnet.Schedule].
@@ -55,9 +93,12 @@ func (n *network) Decide(f *sched.Fiber, d memnet.Decision) int {
 	}
 	kind := Network
 	if d.Fault {
+		if s.calm {
+			return 0
+		}
 		kind = Fault
 	}
-	choice := s.decide(kind, d.N, nil)
+	choice := s.decide(kind, d.N)
 	if choice != 0 && s.tracing() {
 		where := "a plain goroutine"
 		if w != nil {
@@ -111,6 +152,15 @@ func (n *network) run(c *plainCall) {
 	n.calls = slices.DeleteFunc(n.calls, func(other *plainCall) bool { return other == c })
 	n.mu.Unlock()
 	c.do()
+}
+
+func (n *network) wasUsed() bool {
+	if n == nil {
+		return false
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.used
 }
 
 // drain is called once the run has ended. It lets plain goroutines read what is

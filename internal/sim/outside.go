@@ -46,6 +46,12 @@ func (o *outside) dismiss(w *worker) {
 	o.workers = slices.DeleteFunc(o.workers, func(other *worker) bool { return other == w })
 }
 
+func (o *outside) hasWorkers() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.workers) > 0
+}
+
 // checkIn is called by a worker that is new, or back from blocking.
 func (o *outside) checkIn(core *sched.Control) *worker {
 	defer o.ring()
@@ -87,12 +93,22 @@ func (s *simulation) Posted(l sched.Letter) {
 	}
 }
 
+// crowd notes that a plain goroutine takes part in the run.
+func (s *simulation) crowd() {
+	s.result.Outsiders = true
+	s.headcount.crowd()
+}
+
 // gather brings the line up to date, while everything else is blocked.
 func (s *simulation) gather() {
 	letters, waiting := s.outside.take()
-	slices.SortFunc(waiting, func(a, b *worker) int { return cmp.Compare(a.id, b.id) })
+	slices.SortStableFunc(waiting, func(a, b *worker) int { return cmp.Compare(a.id, b.id) })
 	for _, w := range waiting {
-		if w.blocked {
+		switch {
+		case w.id == 0: // the first of a nested run
+			s.crowd()
+			s.add(w, processIn(w.core.RunContext()))
+		case w.blocked:
 			w.blocked = false
 			s.enable(w)
 		}
@@ -101,12 +117,16 @@ func (s *simulation) gather() {
 		// A fiber is blocking its worker, which does not stop the others.
 		s.disable(w)
 		w.blocked = true
-		s.headcount.crowd()
+		s.crowd()
+		if p := w.process; p != nil && p.starting {
+			s.arrive(s.chore("the start of "+p.host.name, p.finishStarting), false)
+		}
 	}
 	s.admitDue()
 	if len(letters) > 0 {
 		s.sortOut(letters)
 	}
+	s.admitIdled()
 	s.network.lineUpCalls()
 	s.enableThoseWithMail()
 }
@@ -116,6 +136,7 @@ func (s *simulation) sortOut(letters []sched.Letter) {
 	// Nothing can follow from the end of a context or of a Blocking function
 	// until its mail lands, so those may land in any order. Others are the
 	// effects of a user's goroutines, and keep the order that they came in.
+	s.result.Outsiders = true
 	var ordered, free []sched.Letter
 	for _, l := range letters {
 		if l.ContextEnd || l.JobOf != nil {

@@ -1,5 +1,8 @@
 package sim
 
+// A token may hold a [Recipe] in place of its departures. So any change to the
+// numbers that this file draws needs a new version of tokens.
+
 import "math/rand/v2"
 
 const (
@@ -10,6 +13,10 @@ const (
 	maxSetbacks = 64
 )
 
+// maxDepartures limits some kinds, in a run that goes on for longer than the earlier
+// ones did. A program must get the chance to finish.
+var maxDepartures = [kinds]int{Lateness: 2 * maxSetbacks, Network: 2 * maxSetbacks, Fault: 16, Busy: 4, Crash: 6, Partition: 6}
+
 // A random is a Strategy of one of three styles, which take turns:
 //
 //   - sparse makes a few departures anywhere, and finds shallow bugs in a form
@@ -18,10 +25,15 @@ const (
 //     guarantees of finding bugs") runs whoever has the highest priority, and
 //     lowers that at a few places, which holds one actor back for a long time;
 //   - uniform decides everything by chance.
+//
+// Where hosts may fail, half of the schedules vary nothing but faults and random
+// numbers. Their failures are short already, and a large system is slow to shrink.
 type random struct {
-	source   rand.PCG
-	rng      rand.Rand
+	recipe   Recipe
+	rng      stream
+	side     stream         // for Yield and the kinds after it, which leaves the styles alone
 	rates    [kinds]float64 // the chance of a departure; 1 stands for uniform
+	made     [kinds]int     // departures
 	cancelAt int
 
 	ranked  bool
@@ -30,26 +42,68 @@ type random struct {
 	lowered map[uint64]uint64
 }
 
+type stream struct {
+	rand.Rand
+	source rand.PCG
+}
+
+func (s *stream) seed(high, low uint64) {
+	s.source.Seed(high, low)
+	s.Rand = *rand.New(&s.source)
+}
+
+// A Recipe is all that a random schedule is made from.
+type Recipe struct {
+	seed   uint64
+	number int        // of the schedule in its search
+	counts [kinds]int // how many decisions to expect
+}
+
 // Random returns the strategy for schedule n of a search. It aims by the number
 // of decisions in the earlier runs.
 func Random(seed uint64, n int, earlier ...*Result) Strategy {
-	var counts [kinds]int
-	total := 0
+	recipe := Recipe{seed: seed, number: n}
 	for kind := range kinds {
-		counts[kind] = 1
 		for _, r := range earlier {
-			counts[kind] = max(counts[kind], r.counts[kind])
-		}
-		if kind < Fault {
-			total += counts[kind] - 1
+			recipe.counts[kind] = max(recipe.counts[kind], r.counts[kind])
 		}
 	}
-	r := new(random)
-	r.source.Seed(seed, uint64(n))
-	r.rng = *rand.New(&r.source)
+	return recipe.Strategy()
+}
+
+// Strategy returns the strategy for one run of the schedule.
+func (recipe Recipe) Strategy() Strategy {
+	r := &random{recipe: recipe}
+	r.rng.seed(recipe.seed, uint64(recipe.number))
+	r.side.seed(^recipe.seed, uint64(recipe.number))
+	counts := recipe.counts
+	hasOutages := counts[Crash]+counts[Partition] > 0
+	for kind := range kinds {
+		counts[kind] = max(1, counts[kind])
+	}
+
 	few := float64(1 + r.rng.IntN(3))
+	if !hasOutages || r.side.IntN(2) == 0 {
+		r.setStyle(counts, few)
+	}
+	r.rates[Fault] = min(0.25, few/2/float64(counts[Fault]))
+	r.rates[Seed] = 1
+	for _, kind := range []Kind{Crash, Partition} {
+		r.rates[kind] = min(0.25, float64(r.side.IntN(4))/float64(counts[kind]))
+	}
+	r.cancelAt = r.rng.IntN(counts[Cancel] + counts[Cancel]/8 + 1)
+	return r
+}
+
+// setStyle sets the rates of what a healthy system varies.
+func (r *random) setStyle(counts [kinds]int, few float64) {
+	total := 0
 	for kind := range Fault {
-		switch n % 4 {
+		total += counts[kind] - 1
+	}
+	style := r.recipe.number % 4
+	for kind := range Fault {
+		switch style {
 		case 1:
 			r.rates[kind] = min(0.5, few/float64(max(1, total)))
 		case 3:
@@ -58,15 +112,16 @@ func Random(seed uint64, n int, earlier ...*Result) Strategy {
 			r.rates[kind] = min(0.5, float64(r.rng.IntN(4))/float64(counts[kind]))
 		}
 	}
-	if n%2 == 0 {
+	if style%2 == 0 {
 		r.rank(counts)
 	}
 	for _, kind := range []Kind{Lateness, Network} {
 		r.rates[kind] = min(r.rates[kind], 0.75, maxSetbacks/float64(counts[kind]))
 	}
-	r.rates[Fault] = min(0.25, few/2/float64(counts[Fault]))
-	r.cancelAt = r.rng.IntN(counts[Cancel] + counts[Cancel]/8 + 1)
-	return r
+	for _, kind := range []Kind{Yield, Busy} {
+		expected := [...]float64{0, 0, 1, 3}[r.side.IntN(4)]
+		r.rates[kind] = min(0.5, expected/float64(counts[kind]))
+	}
 }
 
 // rank makes r a PCT strategy, for bugs that need up to four things in order.
@@ -81,18 +136,27 @@ func (r *random) rank(counts [kinds]int) {
 	}
 }
 
-func (r *random) choose(d Decision, ids []uint64) int {
-	switch rate := r.rates[d.Kind]; {
+func (r *random) choose(d Decision, at *situation) int {
+	rng := &r.rng
+	if d.Kind >= Yield {
+		rng = &r.side
+	}
+	switch rate, limit := r.rates[d.Kind], maxDepartures[d.Kind]; {
 	case d.Kind == Cancel && d.Index == r.cancelAt:
 		return 1
-	case r.ranked && ids != nil:
-		return r.chooseByRank(d, ids)
+	case r.ranked && (d.Kind == Order || d.Kind == RunQueue):
+		return r.chooseByRank(d, at.ids)
 	case rate == 1:
-		return r.rng.IntN(d.N)
-	case r.rng.Float64() < rate:
-		return 1 + r.rng.IntN(d.N-1)
+		return rng.IntN(d.N)
+	case limit > 0 && r.made[d.Kind] == limit, rng.Float64() >= rate:
+		return 0
 	}
-	return 0
+	r.made[d.Kind]++
+	if d.Kind == Crash && at.near >= 0 && rng.IntN(2) == 0 {
+		// A host is most likely to lose something in the midst of its work.
+		return outageChoice(at.near, rng.IntN(len(outageLengths)))
+	}
+	return 1 + rng.IntN(d.N-1)
 }
 
 func (r *random) chooseByRank(d Decision, ids []uint64) int {

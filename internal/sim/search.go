@@ -4,21 +4,14 @@ import (
 	"iter"
 	"slices"
 	"testing"
-	"time"
-)
-
-// A failing schedule is shrunk for at most so many runs, and so long.
-const (
-	maxShrinkRuns = 2000
-	maxShrinkTime = 5 * time.Second
-	// Each run that leaks does so for good.
-	maxLeakyRuns = 50
 )
 
 // Deliberate returns the departures that the schedule chose, leaving out those
 // that only record what plain goroutines did.
-func (r *Result) Deliberate() []Departure {
-	return slices.DeleteFunc(slices.Clone(r.Departures), func(d Departure) bool { return d.Kind == Arrival })
+func (r *Result) Deliberate() []Departure { return deliberate(r.Departures) }
+
+func deliberate(departures []Departure) []Departure {
+	return slices.DeleteFunc(slices.Clone(departures), func(d Departure) bool { return d.Kind == Arrival })
 }
 
 // Coverage is what an enumeration has found out about the schedules.
@@ -26,6 +19,10 @@ type Coverage struct {
 	Cut      bool // some within the bound remained when the caller stopped
 	Deeper   bool // some have more departures than the bound
 	Unstable bool // the program did not repeat itself, so some may have been missed
+
+	// What an enumeration cannot go through:
+	Random    bool // the program draws random numbers
+	Outsiders bool // plain goroutines take part
 }
 
 // Enumerate runs every schedule that has at most bound departures, depth first.
@@ -41,8 +38,10 @@ func Enumerate(t *testing.T, plan Plan, bound int, coverage *Coverage) iter.Seq[
 			}
 			r := Run(t, &plan, Follow(prefix))
 			wanted = yield(r)
+			coverage.Random = coverage.Random || r.counts[Seed] > 0
+			coverage.Outsiders = coverage.Outsiders || r.Outsiders
 			switch {
-			case !slices.Equal(r.Deliberate(), prefix):
+			case !slices.EqualFunc(r.Deliberate(), prefix, sameDeparture):
 				coverage.Unstable = true
 				return true
 			case len(prefix) == bound:
@@ -50,8 +49,8 @@ func Enumerate(t *testing.T, plan Plan, bound int, coverage *Coverage) iter.Seq[
 				return true
 			}
 			for _, d := range r.open {
-				for choice := 1; choice < d.N; choice++ {
-					if !visit(append(prefix, Departure{d.Kind, d.Index, choice})) {
+				for choice := 1; choice < d.ways(); choice++ {
+					if !visit(append(prefix, Departure{Kind: d.Kind, Index: d.Index, Choice: choice})) {
 						return false
 					}
 				}
@@ -59,86 +58,5 @@ func Enumerate(t *testing.T, plan Plan, bound int, coverage *Coverage) iter.Seq[
 			return true
 		}
 		visit(nil)
-	}
-}
-
-// A shrinker looks for a simpler schedule that fails in the same way as best.
-type shrinker struct {
-	t        *testing.T
-	plan     Plan
-	best     *Result
-	runsLeft int
-	deadline time.Time
-}
-
-// Shrink returns a run that fails as bad did, with as few departures as it can
-// find.
-func Shrink(t *testing.T, plan Plan, bad *Result) *Result {
-	sh := &shrinker{t: t, plan: plan, best: bad, runsLeft: maxShrinkRuns, deadline: time.Now().Add(maxShrinkTime)}
-	if bad.verdict() == leaked {
-		sh.runsLeft = maxLeakyRuns
-	}
-	sh.dropDepartures()
-	sh.searchNearProduction()
-	sh.lessenChoices()
-	return sh.best
-}
-
-func (sh *shrinker) exhausted() bool { return sh.runsLeft <= 0 || time.Now().After(sh.deadline) }
-
-// consider makes r the best run if it fails alike and is no longer.
-func (sh *shrinker) consider(r *Result) bool {
-	sh.runsLeft--
-	better := r.verdict() == sh.best.verdict() && len(r.Deliberate()) <= len(sh.best.Deliberate())
-	if better {
-		sh.best = r
-	}
-	return better
-}
-
-func (sh *shrinker) try(departures []Departure) bool {
-	return !sh.exhausted() && sh.consider(Run(sh.t, &sh.plan, Follow(departures)))
-}
-
-// dropDepartures leaves out ever smaller runs of departures, latest first.
-func (sh *shrinker) dropDepartures() {
-	for size := len(sh.best.Deliberate()); size > 0 && !sh.exhausted(); {
-		dropped := false
-		for end := len(sh.best.Deliberate()); end > 0 && !sh.exhausted(); end -= size {
-			departures := sh.best.Deliberate()
-			end = min(end, len(departures))
-			if end > 0 && sh.try(slices.Delete(departures, max(0, end-size), end)) {
-				dropped = true
-			}
-		}
-		if size > 1 || !dropped {
-			size /= 2
-		}
-	}
-}
-
-// searchNearProduction tries all schedules with fewer departures. Dropping alone
-// gets stuck, since each departure moves the places of the later ones.
-func (sh *shrinker) searchNearProduction() {
-	reserve := sh.runsLeft / 10
-	for bound := 1; bound < len(sh.best.Deliberate()) && !sh.exhausted(); bound++ {
-		for r := range Enumerate(sh.t, sh.plan, bound, new(Coverage)) {
-			if sh.consider(r) || sh.runsLeft <= reserve || sh.exhausted() {
-				return
-			}
-		}
-	}
-}
-
-// lessenChoices makes each departure as slight as it can be.
-func (sh *shrinker) lessenChoices() {
-	for i := 0; i < len(sh.best.Deliberate()) && !sh.exhausted(); i++ {
-		departures := sh.best.Deliberate()
-		for choice, was := 1, departures[i].Choice; choice < was; choice++ {
-			departures[i].Choice = choice
-			if sh.try(departures) {
-				break
-			}
-		}
 	}
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,6 +22,7 @@ var (
 	ErrDeadlock  = errors.New("brewtest: deadlock")
 	ErrStepLimit = errors.New("brewtest: step limit reached")
 	ErrLeak      = errors.New("brewtest: goroutines left behind")
+	ErrHang      = errors.New("brewtest: the virtual clock has stopped")
 )
 
 // ErrGoexit ends a run in which a fiber called runtime.Goexit, as t.Fatal does.
@@ -33,10 +35,17 @@ const maxReserved = 64
 
 // Rules say which decisions a run has, and when it is given up.
 type Rules struct {
-	MaxSteps int
-	AnyOrder bool
-	Cancel   bool // the root may be cancelled at any step
-	Faults   memnet.Faults
+	MaxSteps   int
+	AnyOrder   bool
+	Cancel     bool // the root may be cancelled at any step
+	Faults     memnet.Faults
+	Crashes    bool
+	Partitions bool
+	// BusyAnywhere lets a worker be busy though no timer of a fiber is near. The
+	// simulation cannot see Go's own timers, so a program that has short ones needs it.
+	BusyAnywhere bool
+	// Version1 leaves out whatever a token of version 1 knows nothing of.
+	Version1 bool
 }
 
 // A Plan is a program, and how to run it.
@@ -47,6 +56,8 @@ type Plan struct {
 	Traced bool
 	// Aborted is called if synctest stops the test, as it does on a data race.
 	Aborted func(*Result)
+
+	Watchdog *Watchdog
 
 	listOpen bool // fill in Result.open
 
@@ -61,7 +72,12 @@ type Result struct {
 	Departures []Departure // in the order made
 	Trace      *Trace      // if the plan asked for one
 	Goexit     bool        // a fiber called runtime.Goexit
+	// Outsiders says that plain goroutines took part, in an order that is Go's own.
+	Outsiders bool
+	// ShortGoTimers says that one of Go's own timers woke a fiber soon after a step.
+	ShortGoTimers bool
 
+	recipe *Recipe    // of the strategy, if that was a random one
 	counts [kinds]int // of decisions
 	open   []Decision // those after the last departure
 	digest uint64     // of the operations and decisions, in order
@@ -82,6 +98,7 @@ const (
 	deadlocked
 	overran
 	leaked
+	hung
 )
 
 func (r *Result) verdict() verdict {
@@ -89,6 +106,8 @@ func (r *Result) verdict() verdict {
 	switch {
 	case r.Err == nil:
 		return passed
+	case errors.Is(r.Err, ErrHang):
+		return hung
 	case errors.Is(r.Err, ErrDeadlock):
 		return deadlocked
 	case errors.Is(r.Err, ErrStepLimit):
@@ -103,14 +122,17 @@ func (r *Result) verdict() verdict {
 
 // A simulation is one run in progress.
 type simulation struct {
-	plan     *Plan
-	strategy Strategy
-	result   Result
-	tracer   *tracer // nil unless the plan is traced
+	plan      *Plan
+	strategy  Strategy
+	situation situation // of the decision in hand
+	pulse     pulse
+	result    Result
+	tracer    *tracer // nil unless the plan is traced
 
 	holder  atomic.Pointer[worker] // of the baton; nil while it changes hands
 	first   *worker
 	workers []*worker // the live ones, oldest first
+	started int       // how many there have been
 	line    []*actor
 	streak  int // how often in a row the front of the line has passed others over
 	lastID  uint64
@@ -124,10 +146,22 @@ type simulation struct {
 	behind    []sched.Letter // kept back until queued is empty
 	network   *network       // nil until it is used
 
+	hosts       []*Host
+	hostFailure error    // the first
+	repairs     []*actor // end the outages that the schedule has made
+	heal        func()   // ends the partition that the schedule has made, if there is one
+	running     []*Host  // scratch
+	calm        bool     // there are to be no more faults
+
+	cycle cycleWatch
+	seed  int // of the random numbers
+
 	epoch     time.Time
 	now       time.Duration
 	steps     int
-	timer     *time.Timer // for the conductor to sleep on
+	movedAt   int           // the step at which the clock last moved
+	owed      time.Duration // by which spells have put timers off
+	timer     *time.Timer   // for the conductor to sleep on
 	headcount headcount
 
 	canceled bool  // the root has been, by the schedule
@@ -145,8 +179,11 @@ type ending struct {
 // Run runs the plan once, with the decisions of strategy.
 func Run(t *testing.T, plan *Plan, strategy Strategy) *Result {
 	s := &simulation{plan: plan, strategy: strategy}
+	if r, ok := strategy.(*random); ok {
+		s.result.recipe = &r.recipe
+	}
 	s.headcount.begin(plan.uncrowded && !plan.Traced)
-	s.inBubble(t)
+	plan.Watchdog.guard(s, func() { s.inBubble(t) })
 	plan.uncrowded = s.headcount.end()
 	plan.stacks = min(s.first.stacks, maxReserved)
 	if s.tracer != nil {
@@ -156,22 +193,23 @@ func Run(t *testing.T, plan *Plan, strategy Strategy) *Result {
 }
 
 func (s *simulation) inBubble(t *testing.T) {
-	var bubble string
 	conducted, returned := false, false
 	defer func() {
 		switch {
 		case returned || !conducted:
 		case recover() == nil:
 			s.plan.Aborted(&s.result)
-		case s.result.Err == nil:
+		case s.result.Err != nil:
+		case s.plan.Traced:
 			// All that synctest can panic about by now is goroutines that remain.
-			s.result.Err = leakError(bubble)
+			s.result.Err = leakError(s.pulse.bubble)
+		default:
+			s.result.Err = ErrLeak
 		}
 	}()
 	synctest.Test(t, func(*testing.T) {
 		if s.plan.Traced {
 			s.tracer = newTracer(s)
-			bubble = frames.Bubble()
 		}
 		s.conduct()
 		conducted = true
@@ -186,30 +224,48 @@ func (s *simulation) conduct() {
 	s.headcount.account(1)
 	go s.runMain()
 
-	for {
-		synctest.Wait()
-		if end := s.ending.Load(); end != nil {
-			s.conclude(end)
-			s.network.drain()
-			return
-		}
-		s.headcount.take()
-		s.gather()
-		switch {
-		case s.halt != nil && !s.dying:
-			s.takeDown()
-		case len(s.line) > 0:
-			s.pick().hand()
-		case s.idle():
-		case s.dying:
-			return // something that is not a fiber will never end
-		default:
-			s.halt = ErrDeadlock
-		}
+	for s.advance() {
+	}
+	sched.SetDriver(s.pulse.bubble, nil)
+	if end := s.ending.Load(); end != nil {
+		s.conclude(end)
+		s.network.drain()
 	}
 }
 
+// advance waits until all is blocked, and has one thing happen. It reports false
+// once the run is over.
+func (s *simulation) advance() bool {
+	synctest.Wait()
+	ended := s.ending.Load() != nil
+	if ended && !s.outside.hasWorkers() {
+		return false
+	}
+	s.headcount.take()
+	s.gather()
+	switch {
+	case s.halt != nil && !s.dying:
+		s.takeDown()
+	case len(s.line) > 0:
+		s.pick().hand()
+	case ended && !s.network.wasUsed():
+		return false // a nested run has been left behind
+	case s.hasLastingCycle():
+		s.halt = errCycle
+	case s.idle():
+	case s.dying:
+		return false // something that is not a fiber will never end
+	default:
+		s.halt = ErrDeadlock
+	}
+	return true
+}
+
 func (s *simulation) runMain() {
+	s.pulse.setBubble(frames.Bubble()) // here, where the stack to read is shortest
+	if !s.plan.Version1 {
+		sched.SetDriver(s.pulse.bubble, s)
+	}
 	end := &ending{goexit: true}
 	defer func() {
 		if v := recover(); v != nil {
@@ -217,22 +273,20 @@ func (s *simulation) runMain() {
 		}
 		s.ending.Store(end)
 	}()
-	end.err = s.plan.Run(func(c *sched.Config) {
-		c.Driver = s
-		c.Logger = s.logger()
-	})
+	end.err = s.plan.Run(func(c *sched.Config) { s.Join(c) })
 	end.goexit = false
 }
 
-func (s *simulation) logger() *slog.Logger {
-	logger := s.plan.Logger
-	if logger == nil {
-		logger = discard
+// logger returns the logger for a run that has asked for own, which may be nil.
+func (s *simulation) logger(own *slog.Logger) *slog.Logger {
+	logger := cmp.Or(own, s.plan.Logger, discard)
+	switch {
+	case s.tracer != nil:
+		return slog.New(liveLogs{slog.NewMultiHandler(logger.Handler(), s.tracer.logHandler())})
+	case logger == discard:
+		return discard
 	}
-	if s.tracer == nil {
-		return logger
-	}
-	return slog.New(slog.NewMultiHandler(logger.Handler(), s.tracer.logHandler()))
+	return slog.New(liveLogs{logger.Handler()})
 }
 
 var discard = slog.New(slog.DiscardHandler)
@@ -248,6 +302,7 @@ func (s *simulation) conclude(end *ending) {
 	default:
 		s.fail(end.err)
 	}
+	s.fail(s.hostFailure) // in case the test has swallowed it
 }
 
 // fail records err as the run's failure, unless it has one.
@@ -261,29 +316,37 @@ func (s *simulation) fail(err error) {
 // reports false if f is not being simulated.
 func Fail(f *sched.Fiber, err error) bool {
 	s, ok := f.Driver().(*simulation)
-	if ok {
-		s.enter(controlOf(f))
-		if s.tracing() {
-			s.tracer.add(Failed, f, "reports: "+firstLine(err), callerSite())
-		}
-		s.fail(err)
+	if !ok {
+		return false
 	}
-	return ok
+	if p := s.enter(controlOf(f)).process; p != nil && p.crashed {
+		return true // in production this code would never have run
+	}
+	if s.tracing() {
+		s.tracer.add(Failed, f, "reports: "+firstLine(err), callerSite())
+	}
+	s.fail(err)
+	return true
 }
 
 // takeDown explains why the run cannot go on, and then has every fiber end.
 func (s *simulation) takeDown() {
 	stuck := s.survey()
-	if errors.Is(s.halt, ErrStepLimit) {
+	s.fail(s.hostFailure)
+	switch overran := errors.Is(s.halt, ErrStepLimit); {
+	case errors.Is(s.halt, errCycle), overran && !s.plan.Version1 && len(s.stuckInCycles()) > 0:
+		s.fail(fmt.Errorf("%w\n%s", errCycle, stuck))
+	case overran:
 		s.fail(fmt.Errorf("%w after %d steps: if the program needs more, raise MaxSteps; "+
 			"a loop that never waits stops the virtual clock\n%s", s.halt, s.plan.MaxSteps, stuck))
-	} else {
+	default:
 		s.fail(fmt.Errorf("%w: nothing is left to wake any fiber\n%s", s.halt, stuck))
 	}
 	s.dying = true
 	s.steps = 0
 	s.line = slices.Concat(s.line, s.late)
 	s.late = nil
+	s.repairs = nil
 	for _, w := range s.workers {
 		s.enable(w)
 	}

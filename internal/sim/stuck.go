@@ -173,17 +173,11 @@ func list(lines []string) string {
 	return "  " + strings.Join(lines, "\n  ")
 }
 
-// leakError describes the goroutines that remain in a bubble, if that is known.
+// leakError describes the goroutines that remain in a bubble.
 func leakError(bubble string) error {
-	if bubble == "" {
-		return ErrLeak
-	}
 	var lines []string
 	for _, g := range frames.InBubble(bubble) {
-		line := "a goroutine in " + g.State
-		if g.Site != "" {
-			line += at(path.Base(g.Site))
-		}
+		line := describeGoroutine(g)
 		if g.Creator != "" {
 			line += ", started at " + path.Base(g.Creator)
 		}
@@ -191,4 +185,11 @@ func leakError(bubble string) error {
 	}
 	slices.Sort(lines)
 	return fmt.Errorf("%w: main ended while these were blocked; stop them, and wait for them\n%s", ErrLeak, list(lines))
+}
+
+func describeGoroutine(g frames.Goroutine) string {
+	if g.Site == "" {
+		return "a goroutine in " + g.State
+	}
+	return "a goroutine in " + g.State + at(path.Base(g.Site))
 }

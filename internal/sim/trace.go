@@ -63,6 +63,7 @@ const (
 	Ended                     // a fiber
 	Failed                    // as Ended, with an error or a panic
 	Departed                  // from production order
+	Noted                     // a host or the network has changed
 )
 
 // An Event is one thing that happened.
@@ -144,6 +145,9 @@ func (tr *tracer) lane(f *sched.Fiber) *Lane {
 	} else if name == "" {
 		name = frames.FuncName(status.Entry)
 		name = name[strings.Index(name, ".")+1:] // without its package
+	}
+	if host := tr.s.hostOf(f); host != nil {
+		name = host.name + "/" + name
 	}
 	tr.names[name]++
 	if n := tr.names[name]; n > 1 {

@@ -5,6 +5,8 @@ package sim
 
 import (
 	"fmt"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/brew/brew/internal/phrase"
@@ -37,6 +39,49 @@ func (tr *tracer) chose(w *worker, branch, n int) {
 	tr.depart(w.doing.fiber, "%s took the %s of its %d ready branches", w.doing, phrase.Ordinal(branch+1), n)
 }
 
+func (tr *tracer) yielded(w *worker) {
+	tr.depart(w.doing.fiber, "%s yielded first, as any call that may park can", w.doing)
+}
+
+func (tr *tracer) seeded(w *worker, seed int) {
+	tr.depart(w.doing.fiber, "Rand gave other random numbers (seed %d)", seed)
+}
+
+// beganSpell returns a function to call when the spell is over.
+func (tr *tracer) beganSpell(w *worker) (ended func()) {
+	next, began := tr.describe(&w.actor), tr.s.now
+	e := tr.depart(next.fiber, "the worker was busy before %s", next.noun)
+	return func() {
+		e.Text = fmt.Sprintf("the worker was busy for %s before %s", phrase.Duration(tr.s.now-began), next.noun)
+	}
+}
+
+// beganOutage notes a crash or a partition, and returns a function to call when it is
+// over. It is told as "<start> at 1 s, and <end> 3 s later".
+func (tr *tracer) beganOutage(f *sched.Fiber, start, end string) (ended func()) {
+	began := tr.s.now
+	start += " at " + phrase.Duration(began)
+	e := tr.depart(f, "%s, for the rest of the run", start)
+	return sync.OnceFunc(func() {
+		if tr.s.tracing() {
+			e.Text = fmt.Sprintf("%s, and %s %s later", start, end, phrase.Duration(tr.s.now-began))
+		}
+	})
+}
+
+// hostNames lists hosts as in prose.
+func hostNames(hosts []*Host) string {
+	names := make([]string, len(hosts))
+	for i, h := range hosts {
+		names[i] = h.name
+	}
+	last := len(names) - 1
+	if last == 0 {
+		return names[0]
+	}
+	return strings.Join(names[:last], ", ") + " and " + names[last]
+}
+
 func (tr *tracer) canceled(w *worker) {
 	tr.depart(nil, "main was cancelled just before %s", tr.describe(&w.actor).noun)
 }
@@ -56,9 +101,12 @@ func (tr *tracer) armed(w *worker, t sched.Timer) {
 	tr.timers[t] = words{w.doing.fiber, noun, verb}
 }
 
-func (tr *tracer) depart(f *sched.Fiber, format string, args ...any) {
+func (tr *tracer) depart(f *sched.Fiber, format string, args ...any) *Event {
 	tr.add(Departed, f, fmt.Sprintf(format, args...), "")
 	tr.events.departed()
+	e := tr.events.latest()
+	tr.s.pulse.tell(e)
+	return e
 }
 
 func (tr *tracer) describe(a *actor) words {

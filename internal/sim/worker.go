@@ -5,6 +5,7 @@ package sim
 import (
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/brew/brew/internal/sched"
 )
@@ -28,32 +29,61 @@ type worker struct {
 
 	alarm actor // has it fire its timers
 
-	inLine  bool
-	blocked bool // in plain Go code, so the baton was taken from it
-	alarmed bool // its alarm is on the way
-	overdue int  // turns since then
+	process *Process // of the host that it runs on; nil for the test's own
+
+	inLine   bool
+	blocked  bool          // in plain Go code, so the baton was taken from it
+	busy     bool          // computing, while the clock moves
+	wantedAt time.Duration // when the work that it has was due to begin
+	alarmed  bool          // its alarm is on the way
+	rung     bool          // its alarm has landed
+	overdue  int           // turns since the alarm was sent
 
 	// Only if traced:
 	turn  *sched.Fiber // whose turn it is, or was last
 	doing operation    // what it has begun
 }
 
+// Join implements [sched.Driver].
+func (s *simulation) Join(config *sched.Config) (epoch time.Time) {
+	config.Driver = s
+	config.Logger = s.logger(config.Logger)
+	return s.epoch
+}
+
+// ReplaysVersion1 implements [sched.Driver].
+func (s *simulation) ReplaysVersion1() bool { return s.plan.Version1 }
+
 // Started implements [sched.Driver].
 func (s *simulation) Started(core *sched.Control) {
 	w := &worker{core: core, baton: make(chan struct{}, 1)}
-	w.actor = actor{id: s.newID(), worker: w}
-	w.alarm.letter = core.Task(func() {
-		w.alarmed = false
-		core.FireTimers(s.now)
-	})
-	s.headcount.account(1)
-	s.workers = append(s.workers, w)
+	w.worker = w
+	w.alarm.letter = core.Task(func() { s.ring(w) })
 	s.outside.enlist(w)
-	s.enable(w)
-	if s.first == nil {
+	switch {
+	case core.StandIn() != nil:
+		s.headcount.account(1)
+		s.add(w, s.enter(controlOf(core.StandIn())).process)
+	case s.first == nil:
+		s.headcount.account(1)
+		s.add(w, nil)
 		s.first = w
 		s.holder.Store(w) // nothing else exists yet
+	default:
+		// A nested run may begin without the baton. The conductor adds its worker.
 	}
+}
+
+func (s *simulation) add(w *worker, process *Process) {
+	w.id = s.newID()
+	w.core.SetIndex(s.started)
+	s.started++
+	s.workers = append(s.workers, w)
+	w.process = process
+	if process != nil && process.crashed {
+		w.kill()
+	}
+	s.enable(w)
 }
 
 // Stopped implements [sched.Driver].
@@ -108,11 +138,17 @@ func (s *simulation) Schedule(core *sched.Control) {
 		}
 	}
 	for ready := false; !ready; ready = core.Head() != nil {
-		if core.Head() == nil && !core.HasMail() {
+		if core.Head() == nil && !core.HasMail() && !s.hasTimersDue(w) {
 			s.disable(w)
+			if p := w.process; p != nil && p.starting && p.socketCalls == 0 {
+				p.finishStarting()
+			}
 		}
 		s.pause(w)
 		(*sched.Worker)(core).ReadMail()
+		if s.hasTimersDue(w) {
+			s.fireTimers(w)
+		}
 	}
 	if s.plan.AnyOrder {
 		s.shuffle(core)
@@ -129,22 +165,50 @@ func (s *simulation) shuffle(core *sched.Control) {
 		for i := range ids {
 			ids[i] |= uint64(core.Index()) << 40
 		}
-		return s.decide(RunQueue, len(ids), ids)
+		return s.decideAmong(RunQueue, ids)
 	})
 	if chosen != usual && s.tracing() {
 		s.tracer.jumpedQueue(chosen, usual)
 	}
 }
 
-// Seed implements [sched.Driver].
-func (s *simulation) Seed(*sched.Control) uint64 { return 1 }
+// Yields implements [sched.Driver]. Production yields after a long run of ready calls,
+// and any call may be the last of such a run. A yield that could change nothing is
+// no decision.
+func (s *simulation) Yields(f *sched.Fiber) bool {
+	w := s.enter(controlOf(f))
+	switch {
+	case s.plan.Version1:
+		return false
+	case w.process != nil && w.process.crashed:
+		return !f.Status().Cleaning // the yield ends it, before the call has any effect
+	case w.core.Head() == nil && !s.hasTimersDue(w) && !w.core.MayBeCanceled(f):
+		return false
+	}
+	yields := s.decide(Yield, 2) != 0
+	if yields && s.tracing() {
+		s.tracer.yielded(w)
+	}
+	return yields
+}
+
+// Seed implements [sched.Driver]. One decision seeds every worker.
+func (s *simulation) Seed(core *sched.Control) uint64 {
+	w := s.enter(core)
+	if s.result.counts[Seed] == 0 && !s.plan.Version1 {
+		if s.seed = s.decide(Seed, seeds); s.seed != 0 && s.tracing() {
+			s.tracer.seeded(w, s.seed)
+		}
+	}
+	return scramble(uint64(s.seed) + 1)
+}
 
 // Pick implements [sched.Driver]. The usual branch is a fixed pseudo-random one,
 // so that a choice is fair in production order too.
 func (s *simulation) Pick(f *sched.Fiber, n int) int {
 	w := s.enter(controlOf(f))
 	usual := int(scramble(uint64(s.result.counts[Branch])) % uint64(n))
-	choice := s.decide(Branch, n, nil)
+	choice := s.decide(Branch, n)
 	branch := (usual + choice) % n
 	if choice != 0 && s.tracing() {
 		s.tracer.chose(w, branch, n)
@@ -189,9 +253,19 @@ func (s *simulation) pause(w *worker) {
 	if len(s.late) > 0 && s.steps-s.delayedAt > maxHoldback {
 		s.admitLate()
 	}
-	if s.plan.Cancel && !s.canceled && s.decide(Cancel, 2, nil) != 0 {
+	if s.plan.Cancel && !s.canceled && s.decide(Cancel, 2) != 0 {
 		s.cancelRoot(w)
 	}
+	if struck := len(s.hosts) > 0 && s.offerOutage(w); !struck {
+		for s.offerSpell(w) {
+			s.passBaton(w)
+		}
+	}
+	s.passBaton(w)
+}
+
+// passBaton returns once the schedule has picked w.
+func (s *simulation) passBaton(w *worker) {
 	s.countStacks(w)
 	var next *worker
 	if s.halt == nil && s.headcount.alone() && !s.outside.posted.Load() {
@@ -211,6 +285,7 @@ func (s *simulation) pause(w *worker) {
 
 func (s *simulation) countStep() {
 	s.steps++
+	s.pulse.beats.Add(1)
 	if s.steps > s.plan.MaxSteps && s.halt == nil {
 		s.halt = ErrStepLimit
 	}
@@ -230,6 +305,15 @@ func (s *simulation) cancelRoot(w *worker) {
 	if s.tracing() {
 		s.tracer.canceled(w)
 	}
+}
+
+// kill has w end its fibers, as soon as it has the baton.
+func (w *worker) kill() { w.core.Task(w.core.Kill).Land() }
+
+// chore returns an arrival that has the first worker call do. Fibers that do wakes
+// are then woken as by a worker, and not as by a plain goroutine.
+func (s *simulation) chore(noun string, do func()) *actor {
+	return &actor{letter: s.first.core.Task(do), words: words{noun: noun}}
 }
 
 // hand gives w the baton. If w is nil, the conductor gets it.
