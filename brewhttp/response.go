@@ -197,6 +197,7 @@ func (w *response) sendInterim(status int) {
 		return c.run(&w.direction, func() error {
 			defer w.useHeader(w.x.writer.Header().Clone())
 			w.useHeader(header)
+			w.x.closeIfSpoiled(status)
 			w.x.writer.WriteHeader(status)
 			return nil
 		})

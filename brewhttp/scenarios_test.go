@@ -228,6 +228,7 @@ var listedScenarios = map[string]scenario{
 	"at the limit":            {request: post(10, whole), script: script(readingAtMost(10, 413), status(400))},
 	"a part under the limit":  {request: post(5000, whole), script: script(decoding)},
 	"over middleware's limit": {request: post(2000, whole), middleware: "limit", script: script(setting("A", "1"), readingAll)},
+	"hint after the limit":    {request: post(2000, whole), middleware: "limit", script: script(reading(2000), status(103))},
 	"under middleware's":      {request: post(2000, whole), middleware: "limit", script: script(reading(1000))},
 
 	"hijack":              {request: post(4, whole), script: script(hijacking)},
