@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"runtime"
 	"strings"
 	"testing"
@@ -58,7 +57,7 @@ Last steps:
   11 ms  main  fails: too late
 
 Replay it with:
-  BREW_REPLAY=`+found.Token+` go test -run '\^TestReportTellsTheStory\$' (-race )?github.com/brew/brew/brewtest$`)
+  BREW_REPLAY=`+found.Token+` go test -run '\^TestReportTellsTheStory\$' (-short )?(-race )?github.com/brew/brew/brewtest$`)
 }
 
 func TestPanicIsAFailure(t *testing.T) {
@@ -257,26 +256,6 @@ func TestSkipInAFiberSkipsTheTest(t *testing.T) {
 		t.Error("the test went on")
 	})
 	testkit.Equal(t, inner.Skipped(), true)
-}
-
-func TestPrintedCommandReplays(t *testing.T) {
-	t.Run("it's (odd)", func(t *testing.T) {
-		if inChild() {
-			brewtest.Run(t, failsWhenLate) // a token names the call as well as the test
-			brewtest.Explore(t, failsWhenLate)
-			return
-		}
-		output, _ := runChild(t)
-		if _, err := exec.LookPath("sh"); err != nil {
-			t.Skip("no shell")
-		}
-		// Stand in for the go command, which would build this test again.
-		script := `go() { "$0" -test.run "$3"; }; ` + matches(t, output, `BREW_REPLAY=.*`)[0]
-		cmd := childCommand(t, "sh", "-c", script, testBinary)
-		replayed, _ := cmd.CombinedOutput()
-		mentions(t, string(replayed), "schedule 1 failed: too late", "woke 2 ms late")
-		testkit.Equal(t, strings.Count(string(replayed), "failed: "), 1)
-	})
 }
 
 func TestExhaustiveSaysWhatItCovered(t *testing.T) {

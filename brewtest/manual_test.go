@@ -11,11 +11,7 @@ import (
 
 // TestWalkThrough does what docs/testing.md tells its reader to.
 func TestWalkThrough(t *testing.T) {
-	for _, tool := range []string{"go", "sh"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			t.Skip("needs " + tool)
-		}
-	}
+	needPrograms(t, "go", "sh")
 	shell := func(command string) (output string, passed bool) {
 		out, err := exec.CommandContext(t.Context(), "sh", "-c", command).CombinedOutput()
 		return string(out), err == nil

@@ -2,8 +2,6 @@ package brewtest
 
 import (
 	"fmt"
-	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -133,32 +131,3 @@ func stepTable(events []*sim.Event, total int) string {
 }
 
 func leftOut(events int) string { return phrase.Count(events, "event") + " left out" }
-
-// command returns the shell command that replays a token of this session.
-func (s *session) command(token string) string {
-	levels := strings.Split(s.t.Name(), "/")
-	for i, name := range levels {
-		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
-	}
-	pattern := "'" + strings.ReplaceAll(strings.Join(levels, "/"), "'", `'\''`) + "'"
-	return fmt.Sprintf("%s=%s go test -run %s %s", replayVariable, token, pattern, buildArguments())
-}
-
-// buildArguments returns what go test needs to build this test again. Without
-// its tags the test would not exist, and without -race a data race would pass.
-func buildArguments() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok || !strings.HasSuffix(info.Path, ".test") {
-		return "."
-	}
-	var flags string
-	for _, setting := range info.Settings {
-		switch setting.Key {
-		case "-race":
-			flags += "-race "
-		case "-tags":
-			flags += "-tags " + setting.Value + " "
-		}
-	}
-	return flags + strings.TrimSuffix(info.Path, ".test")
-}

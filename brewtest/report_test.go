@@ -3,6 +3,7 @@ package brewtest_test
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -104,6 +105,24 @@ func TestReportShowsTheFailureAndNotTheTeardown(t *testing.T) {
 			f.Go(func(f *brew.Fiber) error { panic(failAfter(f, 9*ms)) }, brew.Named("culprit"))
 			return testkit.Forever(f)
 		}, "culprit", `9 ms +culprit +resumes\n`},
+		"the first of several": {func(f *brew.Fiber) error {
+			startCrowd(f, 600)
+			f.Brew(brew.Bind(failAfter, 9*ms), brew.Named("culprit"))
+			f.Brew(func(f *brew.Fiber) error {
+				f.Sleep(time.Second)
+				return errors.New("as well")
+			})
+			return nil
+		}, "culprit", `9 ms +culprit +resumes\n`},
+		"by Goexit": {func(f *brew.Fiber) error {
+			f.Go(func(f *brew.Fiber) error {
+				startCrowd(f, 600)
+				f.Sleep(9 * ms)
+				runtime.Goexit()
+				return nil
+			}, brew.Named("culprit"))
+			return nil
+		}, "culprit", `9 ms +culprit +resumes\n`},
 		"passed on, after others that were dealt with": {func(f *brew.Fiber) error {
 			startCrowd(f, 600)
 			_, _ = brew.Start(f, valueOf(brew.Bind(failAfter, ms)), brew.Named("forgiven")).Join(f)
@@ -127,7 +146,7 @@ func TestReportShowsTheFailureAndNotTheTeardown(t *testing.T) {
 			report := mustFind(t, test.main).Trace
 			mentions(t, report, "\n"+test.fiber+" failed at 9 ms.\n", "events left out")
 			matches(t, report, test.stepBefore)
-			matches(t, report, test.fiber+` +fails: `)
+			matches(t, report, test.fiber+` +(fails: |calls runtime.Goexit)`)
 			if strings.Contains(report, "ends, cancelled") || strings.Count(report, "\n") > 45 {
 				t.Errorf("the report is long, or shows teardown:\n%s", report)
 			}

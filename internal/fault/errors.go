@@ -47,3 +47,6 @@ func NeedAtLeast(op, what string, n, least int) {
 		panic(Misuse("%s was given a %s of %d; pass at least %d", op, what, n, least))
 	}
 }
+
+// ErrGoexit is the cause with which a fiber's call of runtime.Goexit cancels its scopes.
+var ErrGoexit = errors.New("a fiber called runtime.Goexit")

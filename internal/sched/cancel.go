@@ -15,7 +15,6 @@ package sched
 // return a cancel as an error in place of the third stage.
 
 import (
-	"errors"
 	"runtime"
 
 	"github.com/brew/brew/internal/fault"
@@ -24,10 +23,7 @@ import (
 // maxRecoveries is how often a fiber may recover from one cancel and park again.
 const maxRecoveries = 100
 
-var (
-	errGoexit = errors.New("a fiber called runtime.Goexit")
-	exited    = fault.Because(errGoexit)
-)
+var exited = fault.Because(fault.ErrGoexit)
 
 // unwinding is the panic value of a cancel.
 type unwinding struct {

@@ -68,7 +68,7 @@ func (s *Scope) noteGoexit() {
 	// A cleanup that has begun since the latest Goexit must have called its own.
 	if extra := f.extras(); (extra.exitErr == nil || s.opened > extra.exitSeq) && !f.worker.killed {
 		f.worker.run.abort(nil)
-		extra.exitErr = errGoexit
+		extra.exitErr = fault.ErrGoexit
 		extra.exitSeq = f.worker.nextSeq()
 	}
 	s.cancel(exited)

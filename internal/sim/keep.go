@@ -5,6 +5,7 @@ package sim
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
@@ -16,6 +17,7 @@ const (
 	keptDepartures = 10_000 // a schedule that has not been shrunk can have one at every step
 	keptAround     = 40     // events on either side of a departure or the failure
 	keptOwn        = 10     // events of the same fiber on either side of those
+	keptOfCycle    = 20     // fibers of a deadlock, the last to wait
 
 	// The first departures are followed further, since a departure often does its
 	// harm some time later.
@@ -187,9 +189,10 @@ func (k *keeper) origin(err error) (origin *failure) {
 		case !isPart(earlier.err) && !fault.SamePanic(err, earlier.err):
 		case origin == nil, origin.canceled:
 			origin = earlier
-		case !earlier.canceled && earlier.event.Lane.Number > origin.event.Lane.Number:
-			// An error passes from a fiber to an older one. An older fiber that failed
-			// with the same value is more likely to have been dealt with.
+		case earlier.canceled:
+		case earlier.event.Lane.Number > origin.event.Lane.Number || !errors.Is(origin.err, earlier.err):
+			// An error passes from a fiber to an older one. So if an older fiber has failed
+			// with the same value before, that failure was probably dealt with.
 			origin = earlier
 		}
 	}
@@ -198,15 +201,14 @@ func (k *keeper) origin(err error) (origin *failure) {
 
 // blame finds the failure of a run that ended with err, and where it began.
 func (k *keeper) blame(err error) (failed, onset *Event) {
-	for _, lane := range k.cycle {
-		lane.Role = Failing
-		k.keepNear(lastOf(lane.last, keptOwn))
-		if wait := lane.last[len(lane.last)-1]; failed == nil || wait.Index > failed.Index {
-			failed = wait
+	if len(k.cycle) > 0 {
+		lastWait := func(lane *Lane) *Event { return lane.last[len(lane.last)-1] }
+		slices.SortFunc(k.cycle, func(a, b *Lane) int { return cmp.Compare(lastWait(b).Index, lastWait(a).Index) })
+		for _, lane := range k.cycle[:min(len(k.cycle), keptOfCycle)] {
+			lane.Role = Failing
+			k.keepNear(lastOf(lane.last, keptOwn))
 		}
-	}
-	if failed != nil {
-		return failed, failed
+		return lastWait(k.cycle[0]), lastWait(k.cycle[0])
 	}
 	origin := k.origin(err)
 	if origin == nil {

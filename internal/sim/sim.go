@@ -26,7 +26,7 @@ var (
 )
 
 // ErrGoexit ends a run in which a fiber called runtime.Goexit, as t.Fatal does.
-var ErrGoexit = errors.New("a fiber called runtime.Goexit")
+var ErrGoexit = fault.ErrGoexit
 
 var errInjected = errors.New("brewtest: cancelled by CancelAnywhere")
 

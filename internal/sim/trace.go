@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -102,6 +103,7 @@ type tracer struct {
 	lanes  map[*sched.Fiber]*Lane
 	names  map[string]int // how many fibers have had each
 	timers map[sched.Timer]words
+	exited bool // a fiber has called runtime.Goexit
 
 	logMu sync.Mutex
 	logs  []string
@@ -186,6 +188,11 @@ func (tr *tracer) beginTurn(w *worker) {
 func (tr *tracer) endTurn(w *worker) {
 	f := w.turn
 	w.turn = nil
+	// The first fiber to have this cause is the one that made the call.
+	if f != nil && !tr.exited && errors.Is(f.Status().Cause, ErrGoexit) {
+		tr.exited = true
+		tr.add(Failed, f, "calls runtime.Goexit, as t.Fatal does", "")
+	}
 	switch {
 	case f == nil:
 	case !f.Ended():
