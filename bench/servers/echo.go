@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package main
 
@@ -15,25 +15,6 @@ import (
 	"github.com/brew/brew"
 	"github.com/brew/brew/brewnet"
 )
-
-const anyPort = "127.0.0.1:0"
-
-// A server sends its port to listening, and serves until it fails.
-type server func(t trial, listening chan<- int) error
-
-// serversOf returns the servers that can do a work, in the order of the table's
-// columns. The first is the yardstick.
-func serversOf(work string) []server {
-	switch work {
-	case chatWork:
-		return []server{chatOnGoroutines, chatOnFibers}
-	case tlsWork:
-		return []server{serveOnGoroutines, serveOnFibers, serveWhenReadable}
-	}
-	return []server{serveOnGoroutines, serveOnFibers, serveWhenReadable, serveOnGnet}
-}
-
-func portOf(addr net.Addr) int { return addr.(*net.TCPAddr).Port }
 
 func serveOnFibers(t trial, listening chan<- int) error {
 	return serveOnBrew(t, listening, func(f *brew.Fiber, conn *brewnet.Conn) error {
@@ -105,9 +86,7 @@ func serveOnGoroutines(t trial, listening chan<- int) error {
 }
 
 func serveOnNet(t trial, listening chan<- int, handle func(net.Conn)) error {
-	var config net.ListenConfig
-	config.SetMultipathTCP(false) // like the others
-	listener, err := config.Listen(context.Background(), "tcp", anyPort)
+	listener, err := listenOnNet()
 	if err != nil {
 		return err
 	}
@@ -125,6 +104,12 @@ func serveOnNet(t trial, listening chan<- int, handle func(net.Conn)) error {
 			handle(conn)
 		}()
 	}
+}
+
+func listenOnNet() (net.Listener, error) {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // like the others
+	return config.Listen(context.Background(), "tcp", anyPort)
 }
 
 func serveOnGnet(t trial, listening chan<- int) error {

@@ -1,23 +1,25 @@
-//go:build unix
+//go:build linux
 
 package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log"
 	"os"
-	"os/exec"
 	"runtime"
+	"strconv"
 	"syscall"
+	"time"
 )
 
 // roleVariable holds the role of a child process, as JSON.
-const roleVariable = "BREW_BENCH_NET_ROLE"
+const roleVariable = "BREW_BENCH_ROLE"
 
-// A role tells a child process what to be.
+// A role tells a child, which is this program in another process, what to be.
 type role struct {
 	Trial    trial
 	Server   int // an index into serversOf,
@@ -27,58 +29,50 @@ type role struct {
 // A child answers each question, a line, with a number.
 const (
 	askPort   = "port"
-	askCPU    = "cpu"    // microseconds so far, the kernel's included
 	askMemory = "memory" // bytes of live heap and of stacks
 	askBurst  = "burst"  // send one, and say how many requests it had
 )
 
-// A child is this program in another process.
-type child struct {
-	command   *exec.Cmd
-	questions io.WriteCloser
-	answers   io.Reader
+// startServer starts one of [serversOf], and returns its port.
+func (g *processGroup) startServer(t trial, index int) (*process, int, error) {
+	server, err := g.startChild(role{Trial: t, Server: index}, t.Cores)
+	if err != nil {
+		return nil, 0, err
+	}
+	port, err := server.ask(askPort)
+	return server, int(port), err
 }
 
-func (c *child) start(r role, cores int) error {
+// startLoad starts the load for a server.
+func (g *processGroup) startLoad(t trial, server *process, port int) (entrant, error) {
+	load, err := g.startChild(role{Trial: t, LoadPort: port}, 1)
+	burst := func() (float64, time.Duration, error) {
+		began := time.Now()
+		requests, err := load.ask(askBurst)
+		return requests, time.Since(began), err
+	}
+	return entrant{server: server, burst: burst}, err
+}
+
+func (g *processGroup) startChild(r role, cores int) (*process, error) {
 	program, err := os.Executable()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	encoded, err := json.Marshal(r)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	command := exec.Command(program)
+	command := g.command(program)
 	command.Env = append(os.Environ(), roleVariable+"="+string(encoded), fmt.Sprint("GOMAXPROCS=", cores))
-	command.Stderr = os.Stderr
-	if c.questions, err = command.StdinPipe(); err != nil {
-		return err
-	}
-	if c.answers, err = command.StdoutPipe(); err != nil {
-		return err
-	}
-	if err := command.Start(); err != nil {
-		return err
-	}
-	c.command = command
-	return nil
+	return g.start(command)
 }
 
-func (c *child) ask(question string) (answer float64, err error) {
-	if _, err = fmt.Fprintln(c.questions, question); err == nil {
-		_, err = fmt.Fscanln(c.answers, &answer)
+func (p *process) ask(question string) (float64, error) {
+	if _, err := fmt.Fprintln(p.input, question); err != nil || !p.output.Scan() {
+		return 0, fmt.Errorf("asking a child process for %s: %w", question, cmp.Or(err, p.output.Err(), io.EOF))
 	}
-	if err != nil {
-		return 0, fmt.Errorf("asking a child process for %s: %w", question, err)
-	}
-	return answer, nil
-}
-
-func (c *child) stop() {
-	if c.command != nil {
-		c.questions.Close()
-		_ = c.command.Wait() // a child that fails has said why
-	}
+	return strconv.ParseFloat(p.output.Text(), 64)
 }
 
 // runAsChild reports whether this process has a role, once it has played it.
@@ -89,7 +83,7 @@ func runAsChild() bool {
 	}
 	var r role
 	check(json.Unmarshal([]byte(encoded), &r))
-	answers := map[string]func() int64{askCPU: cpuUsed, askMemory: memoryHeld}
+	answers := map[string]func() int64{askMemory: memoryHeld}
 	if r.LoadPort != 0 {
 		answers[askBurst] = connect(r.Trial, r.LoadPort).burst
 	} else {
@@ -106,23 +100,10 @@ func runAsChild() bool {
 	return true
 }
 
-func cpuUsed() int64 {
-	var usage syscall.Rusage
-	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return (usage.Utime.Nano() + usage.Stime.Nano()) / 1000
-}
-
 func memoryHeld() int64 {
 	runtime.GC()
 	runtime.GC() // the first only ages what pools hold
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc + stats.StackInuse)
-}
-
-// check ends a child process that has met an error.
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
 }

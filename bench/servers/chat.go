@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package main
 
@@ -26,7 +26,7 @@ func chatOnFibers(t trial, listening chan<- int) error {
 	var room []*brewnet.Outbox
 	t.Cores = 1
 	return serveOnBrew(t, listening, func(f *brew.Fiber, conn *brewnet.Conn) error {
-		own := brewnet.NewOutbox(f, conn, 2*t.Conns*messageSize)
+		own := brewnet.NewOutbox(f, conn, 2*t.Talkers*messageSize)
 		room = append(room, own) //brewvet:ignore with Cores at 1, one worker serves them all
 		own.Post(f, welcome)
 		stream, message := conn.Stream(f), make([]byte, messageSize)
@@ -61,7 +61,7 @@ func chatOnGoroutines(t trial, listening chan<- int) error {
 		return true
 	}
 	return serveOnNet(t, listening, func(conn net.Conn) {
-		own := make(chan []byte, 2*t.Conns)
+		own := make(chan []byte, 2*t.Talkers)
 		mu.Lock()
 		room = append(room, own)
 		mu.Unlock()

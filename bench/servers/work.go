@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package main
 
@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net"
 )
 
 // The kinds of work.
@@ -15,7 +16,37 @@ const (
 	lookupWork = "lookup" // a line with a key is answered by a line of 100 bytes
 	tlsWork    = "TLS echo"
 	chatWork   = "chat" // 64 bytes go to every member; each delivery counts as a request
+
+	helloWork  = "hello"  // an HTTP handler writes a greeting
+	gatherWork = "gather" // an HTTP handler makes two requests side by side, under a timeout
+
+	// The servers for these are programs of their own.
+	accountWork  = "account"
+	transferWork = "transfer"
+	kvWork       = "kv"
 )
+
+const anyPort = "127.0.0.1:0"
+
+func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+func portOf(addr net.Addr) int { return addr.(*net.TCPAddr).Port }
+
+// A server sends its port to listening, and serves until it fails.
+type server func(t trial, listening chan<- int) error
+
+// serversOf returns the servers in this program that can do a work. The first is the peer.
+func serversOf(work string) []server {
+	switch work {
+	case chatWork:
+		return []server{chatOnGoroutines, chatOnFibers}
+	case tlsWork:
+		return []server{serveOnGoroutines, serveOnFibers, serveWhenReadable}
+	case helloWork, gatherWork:
+		return []server{serveOnNetHTTP, serveThroughBridge, serveThroughHandle}
+	}
+	return []server{serveOnGoroutines, serveOnFibers, serveWhenReadable, serveOnGnet}
+}
 
 const (
 	bufferSize = 512 // of a connection that has its own
