@@ -9,8 +9,8 @@ import (
 )
 
 // checkDeferPark reports cleanup in a Go defer that a cancel can cut short: a park,
-// which unwinds if the function was returning, and a Blocking call, whose context
-// has ended if the function was unwinding.
+// which unwinds if the function was returning, and a call that is given the
+// fiber's context, which has ended if the function was unwinding.
 func checkDeferPark(c *checker) {
 	for _, fn := range c.funcs {
 		for _, s := range fn.interruptibleDefers() {
@@ -23,7 +23,8 @@ func checkDeferPark(c *checker) {
 				if unwinds := inner.unwinds(); unwinds != nil && !joins.hasFunc(c.callee(inner.cur.Node())) {
 					c.report(s.cur.Parent().Node(), fix, "a cancel can interrupt %s in this defer; use f.Defer", unwinds)
 				} else if c.needsLiveContext(inner) {
-					c.report(s.cur.Parent().Node(), fix, "after a cancel, this defer gives Blocking a context that has ended; use f.Defer")
+					c.report(s.cur.Parent().Node(), fix, "after a cancel, this defer gives %s a context that has ended; use f.Defer",
+						inner.targets[0].name)
 				}
 			}
 		}
@@ -32,11 +33,11 @@ func checkDeferPark(c *checker) {
 
 var detachers = namesIn("context", `WithoutCancel`)
 
-// needsLiveContext reports whether s is a call of Blocking whose function uses the
-// context that it is given.
+// needsLiveContext reports whether s is a call of brewhttp.Do, or of Blocking with a
+// function that uses the context that it is given.
 func (p *program) needsLiveContext(s *step) bool {
-	if !blocking.hasFunc(p.callee(s.cur.Node())) {
-		return false
+	if callee := p.callee(s.cur.Node()); !blocking.hasFunc(callee) {
+		return httpDo.hasFunc(callee)
 	}
 	work := lastArgument(s.call())
 	fn := p.functionOf(work)

@@ -43,16 +43,30 @@ func checkWorkerOwner(c *checker, capture capture) {
 	}
 }
 
-// checkKeptFiber reports the use of a fiber that a captured struct was made with.
-func checkKeptFiber(c *checker, capture capture) {
-	literal := compositeOf(c.origin(capture.ident))
-	if literal == nil || structOf(c.info.TypeOf(literal)) == nil {
-		return
+// checkKeptFibers reports a child or a goroutine that uses the fiber in a struct which
+// was made before it began: one that it captures, or its receiver.
+func checkKeptFibers(c *checker) {
+	var structs []inspector.Cursor
+	for capture := range c.captures() {
+		if capture.closure.manner.has(onChild | onGoroutine) {
+			structs = append(structs, capture.cur)
+		}
 	}
-	for field := range structOf(c.info.TypeOf(literal)).Fields() {
-		setOnlyHere := c.onlyValue(field) != nil && encloses(literal, c.onlyValue(field).Pos())
-		if setOnlyHere && fiberType.hasType(field.Type()) && c.selects(capture.cur, field, map[*function]bool{}) {
-			c.report(capture.ident, nil, "this uses %s.%s, which is an outer fiber; pass the running fiber instead", capture.ident.Name, field.Name())
+	for _, fn := range c.funcs {
+		if fn.manner.has(onChild) && !fn.inPlace {
+			structs = append(structs, c.mentions[fn.sig.Recv()]...)
+		}
+	}
+	for _, cur := range structs {
+		name := cur.Node().(*ast.Ident)
+		fields := structOf(c.info.TypeOf(name))
+		if fields == nil {
+			continue
+		}
+		for field := range fields.Fields() {
+			if fiberType.hasType(field.Type()) && !c.mayChange(field.Origin()) && c.selects(cur, field.Origin(), map[*function]bool{}) {
+				c.report(name, nil, "this uses %s.%s, which is an outer fiber; pass the running fiber instead", name.Name, field.Name())
+			}
 		}
 	}
 }

@@ -16,7 +16,6 @@ func checkWrongFiber(c *checker) {
 	for capture := range c.captures() {
 		checkStreamOwner(c, capture)
 		checkWorkerOwner(c, capture)
-		checkKeptFiber(c, capture)
 		if capture.cur.ParentEdgeKind() == edge.AssignStmt_Lhs || !c.needsFiber(capture.ident, 0) {
 			continue
 		}
@@ -30,6 +29,7 @@ func checkWrongFiber(c *checker) {
 			c.report(capture.ident, nil, "%s uses an outer fiber; make it here, with the one that this child is given", name)
 		}
 	}
+	checkKeptFibers(c)
 	checkOthersFibers(c)
 	for _, value := range c.handovers() {
 		if c.needsFiber(value, 0) {

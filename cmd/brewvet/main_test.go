@@ -9,27 +9,29 @@ import (
 	"testing"
 )
 
-const chain = "faulty.go:14:2: freeze: store.Load -> deep.Backoff -> time.Sleep blocks"
+// The modules of these tests use a stand-in for brew. It imports nothing, so go vet need
+// not go through the standard library again for each set of flags. The modules are in
+// new directories, and so have nothing in go vet's cache.
+const (
+	brewSource = `package brew
+type Fiber struct{}
+type Event struct{}
+func Never() Event { return Event{} }`
 
-// A run is one command and its verdict.
-type run struct {
-	name    string
-	dir     string
-	command []string
-	fails   bool
-	want    string // what the output has once; "" for no output at all
-}
+	cleanSource = `package lib`
 
-func (r run) check(t *testing.T) {
-	t.Helper()
-	command := exec.Command(r.command[0], r.command[1:]...)
-	command.Dir = r.dir
-	bytes, err := command.CombinedOutput()
-	output := string(bytes)
-	if (err != nil) != r.fails || strings.Count(output, r.want) != 1 {
-		t.Errorf("%s: got error %v and output\n%s\nwant failure %t and output with one %q", r.name, err, output, r.fails, r.want)
-	}
-}
+	faultySource = `package lib
+import "github.com/brew/brew"
+func Wait(f *brew.Fiber) { brew.Never() }`
+
+	importerSource = `package app
+import _ "example.com/lib"`
+
+	fault = ":3:28: unsynced: this Event is dropped"
+
+	needsBrew = "require github.com/brew/brew v0.0.0\nreplace github.com/brew/brew => ../brew\n"
+	needsLib  = needsBrew + "require example.com/lib v0.0.0\nreplace example.com/lib => "
+)
 
 func TestCommand(t *testing.T) {
 	tool := filepath.Join(t.TempDir(), "brewvet.exe") // the suffix is for Windows
@@ -37,56 +39,89 @@ func TestCommand(t *testing.T) {
 		t.Fatalf("go build: %v\n%s", err, output)
 	}
 	t.Run("flags", func(t *testing.T) { testFlags(t, tool) })
-	t.Run("cache", func(t *testing.T) { testCache(t, tool) })
+	t.Run("replaced module", func(t *testing.T) { testReplacedModule(t, tool) })
+	t.Run("downloaded module", func(t *testing.T) { testDownloadedModule(t, tool) })
 }
 
 func testFlags(t *testing.T, tool string) {
-	for _, r := range []run{
-		{"clean", ".", []string{tool, "./testdata/clean"}, false, ""},
-		{"importer", ".", []string{tool, "./testdata/importer"}, true, chain},
-		{"faulty", ".", []string{tool, "./testdata/faulty"}, true, chain},
-		{"as a vet tool", ".", []string{"go", "vet", "-vettool=" + tool, "./testdata/faulty"}, true, chain},
-		{"fix", ".", []string{tool, "-fix", "-diff", "./testdata/faulty"}, true, "+\tf.Sleep(Pause)"},
-		{"json", ".", []string{tool, "-json", "./testdata/faulty"}, false, `"new": "f.Sleep"`},
-		{"tests", ".", []string{tool, "./testdata/faultytest"}, true, "faulty_test.go:5:15: unsynced:"},
-		{"no tests", ".", []string{tool, "-test=false", "./testdata/faultytest"}, false, ""},
-		{"no such package", ".", []string{tool, "./testdata/missing"}, true, "missing"},
-		{"help", ".", []string{tool, "-h"}, false, "earlycleanup"},
-	} {
-		r.check(t)
-	}
+	root := newRoot(t)
+	clean := writeModule(t, root, "clean", "example.com/lib", cleanSource, needsBrew)
+	lib := writeModule(t, root, "lib", "example.com/lib", faultySource, needsBrew)
+
+	passes(t, clean, "", tool, ".")
+	passes(t, clean, "earlycleanup", tool, "-h")
+	fails(t, clean, "missing", tool, "./missing")
+	fails(t, lib, fault, tool, ".")
+	passes(t, lib, `"category": "unsynced"`, tool, "-json", ".")
+	fails(t, lib, "+func Wait(f *brew.Fiber) { brew.Never().Sync(f) }", tool, "-fix", "-diff", ".")
+
+	write(t, filepath.Join(clean, "lib_test.go"), faultySource)
+	fails(t, clean, "lib_test.go"+fault, tool, ".")
+	passes(t, clean, "", tool, "-test=false", ".")
 }
 
-// Each faulty package is first seen as an import, which must not leave a pass in go
-// vet's cache. The directories are new, and so are their entries in that cache.
-func testCache(t *testing.T, tool string) {
-	const fault = "freeze: a channel receive"
-	root := t.TempDir()
-	// A stand-in for brew keeps the standard library out, and the test quick.
-	writeModule(t, root, "brew", "github.com/brew/brew", "package brew\ntype Fiber struct{}", "")
-	const faulty = "package lib\nimport \"github.com/brew/brew\"\nfunc Wait(_ *brew.Fiber, c chan int) { <-c }"
-	const importer = "package app\nimport _ \"example.com/lib\""
-	const needsBrew = "require github.com/brew/brew v0.0.0\nreplace github.com/brew/brew => ../brew\n"
-	const needsLib = needsBrew + "require example.com/lib v0.0.0\nreplace example.com/lib => "
-	lib := writeModule(t, root, "lib", "example.com/lib", faulty, needsBrew)
-	app := writeModule(t, root, "app", "example.com/app", importer, needsLib+"../lib")
+// The faulty package is first seen as an import, which must not leave a pass in the cache.
+func testReplacedModule(t *testing.T, tool string) {
+	root := newRoot(t)
+	lib := writeModule(t, root, "lib", "example.com/lib", faultySource, needsBrew)
+	app := writeModule(t, root, "app", "example.com/app", importerSource, needsLib+"../lib")
 	test := filepath.Join(lib, "lib_test.go")
-	write(t, test, "package lib")
+	write(t, test, cleanSource)
 
-	run{"the importer of a replaced module", app, []string{tool, "."}, true, fault}.check(t)
-	run{"both", app, []string{tool, ".", "example.com/lib"}, true, fault}.check(t)
+	fails(t, app, fault, tool, ".")
+	fails(t, app, fault, tool, ".", "example.com/lib") // checked with its tests and without
+	passes(t, app, "", tool, "-fix", "-diff", ".")
 	if err := os.Remove(test); err != nil {
 		t.Fatal(err)
 	}
-	run{"the replaced module", lib, []string{tool, "."}, true, fault}.check(t)
-	run{"as a vet tool", lib, []string{"go", "vet", "-vettool=" + tool, "."}, true, fault}.check(t)
+	fails(t, lib, fault, tool, ".")
+	fails(t, lib, fault, "go", "vet", "-vettool="+tool, ".")
+	fails(t, lib, "Sync(f)", tool, "-fix", "-diff", ".")
+}
 
-	// This directory is named like one of the module cache.
-	writeModule(t, root, "lib@v1.0.0", "example.com/lib", faulty, needsBrew)
-	user := writeModule(t, root, "user", "example.com/user", importer, needsLib+"../lib@v1.0.0")
-	run{"the importer of a download", user, []string{tool, "."}, false, ""}.check(t)
-	run{"the download", user, []string{tool, "example.com/lib"}, true, fault}.check(t)
-	run{"its importer again", user, []string{tool, "."}, false, ""}.check(t)
+// A download is reported only when it is named, whatever was checked before.
+func testDownloadedModule(t *testing.T, tool string) {
+	const dir = "lib@v1.0.0" // as in the module cache
+	root := newRoot(t)
+	writeModule(t, root, dir, "example.com/lib", faultySource, needsBrew)
+	app := writeModule(t, root, "app", "example.com/app", importerSource, needsLib+"../"+dir)
+
+	passes(t, app, "", tool, ".")
+	fails(t, app, fault, tool, "example.com/lib")
+	passes(t, app, "", tool, ".")
+}
+
+func passes(t *testing.T, dir, want string, command ...string) {
+	t.Helper()
+	if err := run(t, dir, want, command); err != nil {
+		t.Errorf("%v failed: %v", command, err)
+	}
+}
+
+func fails(t *testing.T, dir, want string, command ...string) {
+	t.Helper()
+	if run(t, dir, want, command) == nil {
+		t.Errorf("%v passed", command)
+	}
+}
+
+// run checks that the command prints want once, or nothing at all if want is empty.
+func run(t *testing.T, dir, want string, command []string) error {
+	t.Helper()
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Dir = dir
+	output, err := cmd.CombinedOutput()
+	if strings.Count(string(output), want) != 1 {
+		t.Errorf("%v printed\n%s\nwant %q once", command, output, want)
+	}
+	return err
+}
+
+// newRoot returns a directory for modules, with the stand-in for brew in it.
+func newRoot(t *testing.T) string {
+	root := t.TempDir()
+	writeModule(t, root, "brew", "github.com/brew/brew", brewSource, "")
+	return root
 }
 
 // writeModule makes a module of one file in root, and returns its directory.

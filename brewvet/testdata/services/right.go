@@ -74,3 +74,13 @@ func childReadsOnlyTheHeader(f *brew.Fiber, w http.ResponseWriter, r *http.Reque
 	})
 	parse(r)
 }
+
+type session struct{ fiber *brew.Fiber }
+
+func (s *session) run(f *brew.Fiber) error {
+	s.fiber = f
+	s.fiber.Yield()
+	return nil
+}
+
+func setsItsOwnFiber(f *brew.Fiber, s *session) { f.Go(s.run) }

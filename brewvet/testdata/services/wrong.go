@@ -118,3 +118,10 @@ func closesBeforeTheCleanup(f *brew.Fiber, conn *brewnet.Conn) {
 	defer conn.Close() // want `^earlycleanup: this defer releases conn while a child, a cleanup or an Outbox`
 	f.Defer(func() { conn.Write(f, nil) })
 }
+
+func (m *member) heartbeat(*brew.Fiber) error {
+	m.ping() // want `this uses m.fiber`
+	return nil
+}
+
+func startsAMethod(f *brew.Fiber, m *member) { f.Go(m.heartbeat) }

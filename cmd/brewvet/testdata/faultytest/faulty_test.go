@@ -1,5 +1,0 @@
-package faultytest
-
-import "github.com/brew/brew"
-
-func drop() { brew.After(1) }

@@ -1,5 +1,0 @@
-package importer
-
-import "github.com/brew/brew/cmd/brewvet/testdata/faulty"
-
-const Pause = 2 * faulty.Pause
