@@ -31,7 +31,7 @@ var (
 			`Start|NewGroup|FromChan|Contained|Spawner\.\w+|Param\.\w+`,
 		netPath:  `Adopt(Listener|PacketConn)|Conn\.Stream|NewOutbox|Outbox\.Post|StdDialer`,
 		kitPath:  `NewFlight|Topic\.Subscribe`,
-		testPath: `Errorf|NewHost|Partition|Heal`,
+		testPath: `Errorf|NewHost|Partition|Heal|Calm`,
 	})
 	// neverUnwinds lists the calls that park and return a cancel as an error, unless
 	// their callback unwinds.

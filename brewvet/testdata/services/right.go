@@ -10,6 +10,7 @@ import (
 	"github.com/brew/brew/brewhttp"
 	"github.com/brew/brew/brewkit"
 	"github.com/brew/brew/brewnet"
+	"github.com/brew/brew/brewtest"
 )
 
 func send(f *brew.Fiber, r *http.Request) (*http.Response, error) { return brewhttp.Do(f, nil, r) }
@@ -84,3 +85,17 @@ func (s *session) run(f *brew.Fiber) error {
 }
 
 func setsItsOwnFiber(f *brew.Fiber, s *session) { f.Go(s.run) }
+
+func hostsShareWhatSurvivesACrash(f *brew.Fiber, mu *sync.Mutex, names []string) {
+	mu.Lock()
+	defer mu.Unlock()
+	disks := map[string]int{}
+	for _, name := range names {
+		brewtest.Partition(f, brewtest.NewHost(f, name, func(*brew.Fiber) error {
+			disks[name]++
+			return nil
+		}))
+	}
+	brewtest.Heal(f)
+	brewtest.Calm(f)
+}

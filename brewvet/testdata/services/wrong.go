@@ -12,6 +12,7 @@ import (
 	"github.com/brew/brew/brewhttp"
 	"github.com/brew/brew/brewkit"
 	"github.com/brew/brew/brewnet"
+	"github.com/brew/brew/brewtest"
 )
 
 func decode(response *http.Response) error { return json.NewDecoder(response.Body).Decode(new(int)) }
@@ -125,3 +126,7 @@ func (m *member) heartbeat(*brew.Fiber) error {
 }
 
 func startsAMethod(f *brew.Fiber, m *member) { f.Go(m.heartbeat) }
+
+func hostUsesTheTestsFiber(f *brew.Fiber) {
+	brewtest.NewHost(f, "a", func(*brew.Fiber) error { return f.Cause() }) // want `f is an outer fiber`
+}
