@@ -74,6 +74,25 @@ func TestTimelineInABrowser(t *testing.T) {
 		page.Eval(`one("main").scrollTo(5000, 5000)`)
 		page.Want(`all(".time").some(inSight) && all(".who").some(inSight) && all(".lane").some(inSight)`, "true")
 		followLinks(page, browsertest.Desktop)
+		page.Eval(`one("#list").click()`)
+		page.Want(`new Set(all(".event").map((event) => event.offsetLeft)).size`, "1")
+		page.Screenshot("list")
+	})
+
+	t.Run("a crash long before its failure", func(t *testing.T) {
+		page := open(t, func(f *brew.Fiber) error {
+			db := brewtest.NewHost(f, "db", testkit.Forever)
+			db.Crash(f)
+			brewtest.NewHost(f, "app", func(f *brew.Fiber) error {
+				for range 1000 {
+					f.Yield()
+				}
+				return errLate
+			})
+			return testkit.Forever(f)
+		})
+		page.Want(`texts(".departure .event").some((text) => /db.*crash|crash.*db/.test(text))`, "true")
+		page.Want(`texts(".failure")[0].replace(/\/\S+/, "")`, "0 s app fails: too late")
 	})
 
 	t.Run("a deadlock", func(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 const (
 	keptLast       = 1000   // events at the end of a run
 	keptDepartures = 10_000 // a schedule that has not been shrunk can have one at every step
+	keptNotes      = 1000   // changes of hosts and of the network
 	keptAround     = 40     // events on either side of a departure or the failure
 	keptOwn        = 10     // events of the same fiber on either side of those
 	keptOfCycle    = 20     // fibers of a deadlock, the last to wait
@@ -62,12 +63,13 @@ type keeper struct {
 	kept       map[*Event]bool // true for those near a departure or the failure
 	keepUntil  int             // an index
 	departures []*Event
+	notes      int
 	othersLeft int
 	failures   []failure
 	cycle      []*Lane // of a deadlock
 
-	teardown  *moment // where the latest run of cancelled turns began
-	sinceTorn int     // events since the last of those turns
+	teardown    *moment // where the latest run of cancelled turns began
+	sinceCancel int     // events since the last of those turns
 }
 
 // add numbers e, which is the run's next event.
@@ -97,6 +99,10 @@ func (k *keeper) add(e *Event) {
 		h.sampled--
 		k.keepPlain(e)
 	}
+	if e.Kind == Noted && k.notes < keptNotes {
+		k.notes++
+		k.keepPlain(e)
+	}
 	if e.Kind == Failed {
 		k.failures = append(k.failures, failure{moment: *k.now(), onset: h.exit, canceled: h.canceled})
 	}
@@ -104,7 +110,7 @@ func (k *keeper) add(e *Event) {
 
 func (k *keeper) noteTeardown(canceled bool) {
 	if !canceled {
-		if k.sinceTorn++; k.sinceTorn == teardownGap {
+		if k.sinceCancel++; k.sinceCancel == teardownGap {
 			k.teardown = nil
 		}
 		return
@@ -112,7 +118,7 @@ func (k *keeper) noteTeardown(canceled bool) {
 	if k.teardown == nil && k.total > 1 {
 		k.teardown = k.now()
 	}
-	k.sinceTorn = 0
+	k.sinceCancel = 0
 }
 
 // appendLast appends e, and forgets in batches all but the last n events.
