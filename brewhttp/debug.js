@@ -292,5 +292,6 @@ addEventListener("hashchange", followAddress);
 new ResizeObserver(() => document.body.style.setProperty("--bar", `${byID("bar").offsetHeight}px`)).observe(byID("bar"));
 
 markGrowth(document, shownQuery);
-updateLater(performance.now());
+const [firstLoad] = performance.getEntriesByType("navigation");
+updateLater(firstLoad.responseStart - firstLoad.requestStart);
 followAddress();

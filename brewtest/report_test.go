@@ -23,7 +23,7 @@ func startCrowd(f *brew.Fiber, n int) {
 // failsInACrowd has one fiber fail, and then tears down many more than a trace keeps.
 func failsInACrowd(f *brew.Fiber) error {
 	startCrowd(f, 600)
-	f.Go(failsWhenLate, brew.Named("culprit"))
+	f.Go(brew.Bind(failAfter, 9*ms), brew.Named("culprit"))
 	return nil
 }
 
@@ -87,24 +87,19 @@ func deadlocksInACrowd(f *brew.Fiber) error {
 
 func TestReportShowsTheFailureAndNotTheTeardown(t *testing.T) {
 	for name, test := range map[string]struct {
-		main       func(*brew.Fiber) error
-		fiber      string
-		stepBefore string
+		main  func(*brew.Fiber) error
+		fiber string
 	}{
-		"in a child": {func(f *brew.Fiber) error {
-			startCrowd(f, 600)
-			f.Go(brew.Bind(failAfter, 9*ms), brew.Named("culprit"))
-			return testkit.Forever(f)
-		}, "culprit", `9 ms +culprit +resumes\n`},
+		"in a child": {failsInACrowd, "culprit"},
 		"in the parent of the crowd": {func(f *brew.Fiber) error {
 			startCrowd(f, 600)
 			return failAfter(f, 9*ms)
-		}, "main", `9 ms +main +resumes\n`},
+		}, "main"},
 		"by a panic": {func(f *brew.Fiber) error {
 			startCrowd(f, 600)
 			f.Go(func(f *brew.Fiber) error { panic(failAfter(f, 9*ms)) }, brew.Named("culprit"))
 			return testkit.Forever(f)
-		}, "culprit", `9 ms +culprit +resumes\n`},
+		}, "culprit"},
 		"the first of several": {func(f *brew.Fiber) error {
 			startCrowd(f, 600)
 			f.Brew(brew.Bind(failAfter, 9*ms), brew.Named("culprit"))
@@ -113,7 +108,7 @@ func TestReportShowsTheFailureAndNotTheTeardown(t *testing.T) {
 				return errors.New("as well")
 			})
 			return nil
-		}, "culprit", `9 ms +culprit +resumes\n`},
+		}, "culprit"},
 		"by Goexit": {func(f *brew.Fiber) error {
 			f.Go(func(f *brew.Fiber) error {
 				startCrowd(f, 600)
@@ -122,7 +117,7 @@ func TestReportShowsTheFailureAndNotTheTeardown(t *testing.T) {
 				return nil
 			}, brew.Named("culprit"))
 			return nil
-		}, "culprit", `9 ms +culprit +resumes\n`},
+		}, "culprit"},
 		"passed on, after others that were dealt with": {func(f *brew.Fiber) error {
 			startCrowd(f, 600)
 			_, _ = brew.Start(f, valueOf(brew.Bind(failAfter, ms)), brew.Named("forgiven")).Join(f)
@@ -131,7 +126,7 @@ func TestReportShowsTheFailureAndNotTheTeardown(t *testing.T) {
 				return fmt.Errorf("passed on: %w", err)
 			}), brew.Named("messenger")).Join(f)
 			return err
-		}, "culprit", `9 ms +culprit +resumes\n`},
+		}, "culprit"},
 		"before cleanups that fail too": {func(f *brew.Fiber) error {
 			startCrowd(f, 600)
 			f.Go(func(f *brew.Fiber) error {
@@ -140,12 +135,12 @@ func TestReportShowsTheFailureAndNotTheTeardown(t *testing.T) {
 			}, brew.Named("victim"))
 			f.Go(brew.Bind(failAfter, 9*ms), brew.Named("culprit"))
 			return testkit.Forever(f)
-		}, "culprit", `9 ms +culprit +resumes\n`},
+		}, "culprit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report := mustFind(t, test.main).Trace
 			mentions(t, report, "\n"+test.fiber+" failed at 9 ms.\n", "events left out")
-			matches(t, report, test.stepBefore)
+			matches(t, report, `9 ms +`+test.fiber+` +resumes\n`)
 			matches(t, report, test.fiber+` +(fails: |calls runtime.Goexit)`)
 			if strings.Contains(report, "ends, cancelled") || strings.Count(report, "\n") > 45 {
 				t.Errorf("the report is long, or shows teardown:\n%s", report)

@@ -68,7 +68,7 @@ func TestTimelineInABrowser(t *testing.T) {
 	})
 
 	t.Run("a wide run", func(t *testing.T) {
-		page := open(t, failsInACrowd, brewtest.Exhaustive(1))
+		page := open(t, failsInACrowd)
 		page.Want(`texts(".lane bdi")[0]`, "culprit")
 		page.Want(`[all(".lane").length, texts(".lane bdi").at(-1).endsWith(" other fibers")]`, "50|true")
 		page.Eval(`one("main").scrollTo(5000, 5000)`)
