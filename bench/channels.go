@@ -15,13 +15,14 @@ func channelContests() []contest {
 		[]contest{rawSwitch()},
 		sized(roundTrip[small](), roundTrip[large]()),
 		sized(ring[small](10), ring[large](10)),
+		[]contest{ring[small](200)},
 		sized(ring[small](1000), ring[large](1000)),
 	)
 	for _, sources := range []int{2, 3, 8} {
 		contests = append(contests, sized(choice[small](sources, 0), choice[large](sources, 0))...)
 		contests = append(contests, choice[small](sources, 64))
 	}
-	return slices.Concat(contests, []contest{pipeline(0), pipeline(64)})
+	return slices.Concat(contests, []contest{choiceWithGate(), pipeline(0), pipeline(64)})
 }
 
 func newChans[T any](count, capacity int) []*brew.Chan[T] {
@@ -107,6 +108,46 @@ func ring[T item](size int) contest {
 			expect(v, token)
 		}}},
 	}
+}
+
+// choiceWithGate is a choice of two channels and a signal to stop, which never comes.
+func choiceWithGate() contest {
+	c := contest{name: "`Select` over three, with a `Gate`", goal: 2, batch: 1}
+	c.brew = onFiber(func(f *brew.Fiber, n int) {
+		c := newChans[int](2, 0)
+		f.Go(func(f *brew.Fiber) error {
+			for i := range n {
+				c[i%2].Send(f, i)
+			}
+			return nil
+		})
+		var (
+			stop brew.Gate
+			v    int
+		)
+		for range n {
+			f.Select(c[0].RecvEvent().Into(&v), c[1].RecvEvent().Into(&v), stop.Opened().Into(nil))
+		}
+		expect(v, n-1)
+	})
+	c.peers = []way{cancellable("select", func(ctx context.Context, n int) {
+		c := makeChans[int](2, 0)
+		go func() {
+			for i := range n {
+				c[i%2] <- i
+			}
+		}()
+		var v int
+		for range n {
+			select {
+			case v = <-c[0]:
+			case v = <-c[1]:
+			case <-ctx.Done():
+			}
+		}
+		expect(v, n-1)
+	})}
+	return c
 }
 
 // choice has a producer send to each source in turn, and a consumer select.

@@ -21,6 +21,7 @@ type check struct {
 func allChecks() []check {
 	return slices.Concat(memoryChecks(), []check{
 		growth("fibers", waitingFibers(func(f *brew.Fiber, _ int) { brew.Never[int]().Sync(f) })),
+		growthFrom(30_000, "fibers, from 30,000", waitingFibers(func(f *brew.Fiber, _ int) { brew.Never[int]().Sync(f) })),
 		growth("timers", waitingFibers(func(f *brew.Fiber, i int) { f.Sleep(time.Hour + time.Duration(i*7919%1000)) })),
 		growth("waiters", waitingFibers(func(f *brew.Fiber, _ int) { shut.Wait(f) })),
 		growth("nested scopes", nestedScopes),
@@ -31,11 +32,13 @@ func allChecks() []check {
 var shut brew.Gate
 
 // growth compares the time for 100,000 of something with that for 10,000.
-func growth(what string, w way) check {
+func growth(what string, w way) check { return growthFrom(10_000, what, w) }
+
+func growthFrom(n int, what string, w way) check {
 	return check{"Scale: time for ten times the " + what + ", as a multiple", 20, func() float64 {
 		var ratios []float64
 		for range *rounds {
-			ratios = append(ratios, float64(w.time(100_000))/float64(w.time(10_000)))
+			ratios = append(ratios, float64(w.time(10*n))/float64(w.time(n)))
 		}
 		return median(ratios)
 	}}

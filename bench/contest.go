@@ -87,8 +87,11 @@ func (w way) calibrate(batch int, length time.Duration) int {
 
 func (w way) time(n int) time.Duration {
 	runtime.GC()
-	start := time.Now()
+	start, used := time.Now(), cpuTime()
 	w.run(n)
+	if *byCPU {
+		return cpuTime() - used
+	}
 	return time.Since(start)
 }
 

@@ -2,7 +2,15 @@
 
 package main
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // idleCPU cannot be measured here.
 func idleCPU() float64 { return math.NaN() }
+
+var started = time.Now()
+
+// cpuTime is the time that has passed, here.
+func cpuTime() time.Duration { return time.Since(started) }

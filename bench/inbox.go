@@ -58,6 +58,7 @@ func pollingSends(producers int) contest {
 	token := sample[small]()
 	c := sends[small](producers)
 	c.name += ", against spinning"
+	c.goal = 0 // the peer buys its speed with a busy core for each end
 	c.peers = []way{cancellable("xsync", func(ctx context.Context, n int) {
 		q := xsync.NewMPMCQueue[small](inboxCapacity)
 		go onGoroutines(producers, n, func() {

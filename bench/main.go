@@ -21,6 +21,7 @@ var (
 	pattern = flag.String("run", "", "only the rows that match this regular expression")
 	rounds  = flag.Int("rounds", 7, "how many timings to take the median of")
 	length  = flag.Duration("time", 50*time.Millisecond, "the length of one timing")
+	byCPU   = flag.Bool("cpu", false, "count CPU time, which other work on the machine disturbs less")
 	verbose = flag.Bool("v", false, "print the time of every peer")
 	profile = flag.String("cpuprofile", "", "write a CPU profile of brew's side to this file, in place of the table")
 )
@@ -55,7 +56,8 @@ func main() {
 }
 
 func allContests() []contest {
-	return slices.Concat(childContests(), channelContests(), waitContests(), inboxContests(), callContests(), parallelContests())
+	return slices.Concat(serviceContests(), childContests(), channelContests(), waitContests(), inboxContests(), callContests(),
+		parallelContests(), borderContests(), kitContests())
 }
 
 func printContests(contests []contest) {

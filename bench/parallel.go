@@ -55,7 +55,7 @@ func acrossWorkers[T item](capacity int) contest {
 
 func blocking() contest {
 	return contest{
-		name: "`Blocking`", goal: 1, batch: 1,
+		name: "A trivial call in `Blocking`", goal: 1, batch: 1,
 		brew: onFiber(func(f *brew.Fiber, n int) {
 			for i := range n {
 				got, _ := brew.Blocking(f, func(context.Context) (int, error) { return i, nil })
