@@ -15,8 +15,11 @@ import (
 
 // Bubble names the testing/synctest bubble of the calling goroutine. It is empty
 // outside one.
-func Bubble() string {
-	if now := time.Now(); now != now.Round(0) { // a bubble's clock has no monotonic reading
+func Bubble() string { return BubbleAt(time.Now()) }
+
+// BubbleAt is [Bubble] for a caller that has just read the clock.
+func BubbleAt(now time.Time) string {
+	if now != now.Round(0) { // a bubble's clock has no monotonic reading
 		return ""
 	}
 	var buffer [128]byte

@@ -34,7 +34,6 @@ func Attach(core *sched.Inspector) sched.Observer {
 	w.slot = len(registry.workers)
 	registry.workers = append(registry.workers, w)
 	registry.mu.Unlock()
-	w.startWatchdog()
 	return w
 }
 

@@ -22,7 +22,7 @@ const (
 // at each tick, and rests while the worker is asleep.
 type watchdog struct {
 	mu     sync.Mutex
-	timer  *time.Timer // nil if it is off, or has been stopped
+	timer  *time.Timer // nil until it starts, and once it has been stopped
 	missed int         // ticks in a row that found the last ping unanswered
 	wasDue bool        // other work was due at the last of them
 	warned bool        // of this stall
@@ -30,22 +30,20 @@ type watchdog struct {
 
 func (w *worker) tickLength() time.Duration { return max(w.StallLimit/ticksPerLimit, minTick) }
 
-// startWatchdog does nothing in a bubble, whose clock stands still while a fiber
-// computes.
-func (w *worker) startWatchdog() {
+// Resume implements [sched.Observer]. It does nothing in a bubble, whose clock stands
+// still while a fiber computes.
+func (w *worker) Resume() {
 	if w.StallLimit == 0 || w.Bubble != "" {
 		return
 	}
-	w.watchdog.mu.Lock()
-	defer w.watchdog.mu.Unlock()
-	w.watchdog.timer = time.AfterFunc(w.tickLength(), w.tick)
-}
-
-// Woke implements [sched.Observer].
-func (w *worker) Woke() {
-	w.watchdog.mu.Lock()
-	defer w.watchdog.mu.Unlock()
-	w.watchdog.timer.Reset(w.tickLength())
+	dog := &w.watchdog
+	dog.mu.Lock()
+	defer dog.mu.Unlock()
+	if dog.timer == nil {
+		dog.timer = time.AfterFunc(w.tickLength(), w.tick)
+	} else {
+		dog.timer.Reset(w.tickLength())
+	}
 }
 
 func (dog *watchdog) stop() {

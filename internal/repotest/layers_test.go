@@ -12,7 +12,7 @@ import (
 // layers lists the directories of the repository, lowest first. Outside its
 // tests, a package imports only from earlier rows and from its own directory.
 var layers = [][]string{
-	{"internal/coro", "internal/frames", "internal/phrase", "internal/pool"},
+	{"internal/coro", "internal/frames", "internal/phrase", "internal/pool", "internal/presize"},
 	{"internal/fault"},
 	{"internal/scopectx"},
 	{"internal/sched"},

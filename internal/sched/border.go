@@ -24,7 +24,7 @@ const (
 	opAbandonable = "Abandonable"
 )
 
-// Blocking calls fn on a plain goroutine while f parks. For snapshots, entry is the
+// Blocking calls fn on a plain goroutine while f parks. The entry is the
 // address of the user's function, which fn may wrap.
 func Blocking[T any](f *Fiber, entry uintptr, fn func(context.Context) (T, error)) (T, error) {
 	const op = opBlocking
@@ -36,7 +36,7 @@ func Blocking[T any](f *Fiber, entry uintptr, fn func(context.Context) (T, error
 	c.blocking.Store(ctx)
 	defer c.blocking.Store(nil)
 	f.worker.current = nil // so that fn cannot use f
-	j := StartJob(ctx, f, fn)
+	j := startJob(ctx, f, fn, entry)
 	v, err := j.Finish(op)
 	return v, f.leaveBorder(err, j.late)
 }

@@ -99,8 +99,8 @@ func (s *Scope) canceler() *canceler {
 }
 
 func (s *Scope) linkCanceler() {
-	if canceler := s.canceler(); canceler != nil && s.hasContext() {
-		canceler.link(s.extra.ctx)
+	if canceler := s.canceler(); canceler != nil && s.ctx != nil {
+		canceler.link(s.ctx)
 	}
 }
 

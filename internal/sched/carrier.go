@@ -9,6 +9,7 @@ import (
 
 	"github.com/brew/brew/internal/coro"
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/presize"
 	"github.com/brew/brew/internal/scopectx"
 )
 
@@ -47,14 +48,18 @@ type carrier struct {
 	next   *carrier // among the idle ones
 }
 
-func (w *Worker) newCarrier() *carrier {
-	c := new(carrier)
+func (c *carrier) init(w *Worker) {
 	c.waiter.carrier = c
 	c.waiter.worker = w
 	c.timer.owner = &c.waiter
 	c.body.kind = kindBody
 	c.body.segment = &c.body
 	c.body.children.scope = &c.body
+}
+
+func (w *Worker) newCarrier() *carrier {
+	c := new(carrier)
+	c.init(w)
 	w.team.Spawn(&c.stack, c.main)
 	return c
 }
@@ -71,23 +76,35 @@ func (w *Worker) stackFor(f *Fiber) *coro.Stack {
 func (c *carrier) main() {
 	defer c.afterGoexit()
 	w := c.waiter.worker
+	// The first few stacks of a worker are most of what a short run costs. Later ones
+	// may be those of a crowd, for which memory matters more.
+	const presizedCarriers = 8
+	var stack presize.Stack
+	presized := !c.dismissed && w.idle.made < presizedCarriers
+	if presized {
+		stack.Prepare(frames.Address(w.current.body.Func()))
+	}
 	for !c.dismissed {
 		c.begin(w.current)
 		c.end(c.body.callBody())
-
-		next := &w.host
-		if !w.stopped {
-			if w.next().carrier == nil {
-				continue
-			}
-			next = &w.current.carrier.stack
+		if w.stopped { // the root has ended, on the worker's own goroutine
+			stack.Learn()
+			return
+		}
+		following := w.next().carrier
+		if presized {
+			presized = false
+			stack.Learn()
+		}
+		if following == nil {
+			continue
 		}
 		if w.idle.count >= maxIdleCarriers {
-			c.stack.Retire(next)
+			c.stack.Retire(&following.stack)
 			return
 		}
 		w.putCarrier(c)
-		c.stack.Switch(next)
+		c.stack.Switch(&following.stack)
 	}
 	c.stack.Retire(w.idle.dismisser)
 }
@@ -104,11 +121,11 @@ func (c *carrier) begin(f *Fiber) {
 	c.scope = s
 
 	// Labels stay on a stack, so every fiber sets its own.
-	labels := w.labels
-	if name := f.givenName(); name != "" {
-		labels = pprof.WithLabels(labels, pprof.Labels(frames.FiberLabel, name))
+	if f.givenName == "" {
+		pprof.SetGoroutineLabels(w.labels)
+	} else {
+		pprof.SetGoroutineLabels(w.labelsFor(f.givenName))
 	}
-	pprof.SetGoroutineLabels(labels)
 
 	if w.killed {
 		c.pending++
@@ -119,6 +136,21 @@ func (c *carrier) begin(f *Fiber) {
 	if f.reason != nil {
 		s.cancel(f.reason)
 	}
+}
+
+// labelsFor returns the profiler labels of a named fiber. Names tend to recur, and
+// labels are costly to build.
+func (w *Worker) labelsFor(name string) context.Context {
+	const kept = 256
+	labels := w.namedLabels[name]
+	if labels == nil {
+		if len(w.namedLabels)%kept == 0 {
+			w.namedLabels = map[string]context.Context{}
+		}
+		labels = pprof.WithLabels(w.labels, pprof.Labels(frames.FiberLabel, name))
+		w.namedLabels[name] = labels
+	}
+	return labels
 }
 
 // end finishes the fiber, whose body has returned err or has unwound.
@@ -155,10 +187,7 @@ func (c *carrier) afterGoexit() {
 	defer c.afterGoexit() // a cleanup may call Goexit again
 	c.body.noteGoexit()
 	c.end(nil)
-	w := c.waiter.worker
-	if w.stopped {
-		c.stack.RetireAfterGoexit(&w.host)
-	} else {
+	if w := c.waiter.worker; !w.stopped {
 		c.stack.RetireAfterGoexit(w.stackFor(w.next()))
 	}
 }

@@ -113,14 +113,15 @@ func (s *Scope) start(in *roster, child *Fiber, room *Record, body Body, binding
 	child.kind = opts.Kind
 	child.daemon = opts.Daemon
 	in.add(child)
-	if opts.Name != "" {
-		child.extras().name = opts.Name
-	}
+	child.givenName = opts.Name
 	if opts.Thread {
 		child.startThread()
 		return
 	}
 	w.counts.started++
+	if w.counts.started == 2 && w.observer != nil {
+		w.observer.Resume()
+	}
 	w.enqueue(child)
 }
 
@@ -129,11 +130,12 @@ func (s *Scope) start(in *roster, child *Fiber, room *Record, body Body, binding
 func (f *Fiber) startThread() {
 	thread := f.worker.run.newWorker(f.inherited(), f.worker.labels)
 	thread.standIn = f
+	f.worker.hasThreads.Store(true)
 	root := &thread.root
 	root.body = f.body
+	root.givenName = f.givenName
 	root.Bindings = f.Bindings
 	extra := f.extras()
-	root.extras().name = extra.name
 	extra.canceler = root.bodyCanceler()
 	extra.thread = thread
 	thread.start()

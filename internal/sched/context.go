@@ -53,20 +53,19 @@ func (f *Fiber) Context() context.Context { return f.carrier.scope.context() }
 func (f *Fiber) Values() context.Context { return f.carrier.scope.environment().Values() }
 
 func (s *Scope) context() *scopectx.Context {
-	extra := s.extras()
-	if extra.ctx != nil {
-		return extra.ctx
+	if s.ctx != nil {
+		return s.ctx
 	}
 	var outer *scopectx.Context
 	if s.segment != s {
 		outer = s.outer.context()
 	}
-	extra.ctx = scopectx.New(s.environment(), s.limit(), outer)
+	s.ctx = scopectx.New(s.environment(), s.limit(), outer)
 	if reason := s.pendingReason(); reason != nil {
-		extra.ctx.End(reason)
+		s.ctx.End(reason)
 	}
 	s.linkCanceler()
-	return extra.ctx
+	return s.ctx
 }
 
 // limit returns what ends the context of s without the worker's help.
@@ -91,13 +90,11 @@ func (s *Scope) followedLimit() scopectx.Limit {
 	return *extra.limit
 }
 
-func (s *Scope) hasContext() bool { return s.extra != nil && s.extra.ctx != nil }
-
 // endContext ends the context of s, and with it those of the scopes inside.
 func (s *Scope) endContext(reason *fault.Reason) {
 	for inner := s; inner != nil && inner.phase != closed && inner.segment == s.segment; inner = inner.inner {
-		if inner.hasContext() {
-			inner.extra.ctx.End(reason)
+		if inner.ctx != nil {
+			inner.ctx.End(reason)
 		}
 	}
 }
@@ -177,7 +174,7 @@ func (s *Scope) catchUp() {
 	if canceler := s.canceler(); canceler != nil {
 		canceler.deliverNow()
 	}
-	if s.kind == kindBody && s.hasContext() {
+	if s.kind == kindBody && s.ctx != nil {
 		s.fiber.checkInheritedDeadline()
 	}
 }

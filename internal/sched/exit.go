@@ -133,7 +133,7 @@ func (s *Scope) exit(err error) {
 func (s *Scope) noteError(err error) {
 	// The body may have seen a context end before the worker did.
 	if s.pendingReason() == nil && fault.TimedOut.Explains(err) {
-		if s.segment.hasContext() {
+		if s.segment.ctx != nil {
 			s.fiber.CatchUp()
 		} else {
 			s.catchUp()

@@ -33,11 +33,12 @@ type Record = record
 // A record is the state of a fiber, from its start until its result has been taken.
 // What a fiber needs only while it has a stack is in its [carrier].
 type record struct {
-	worker  *Worker
-	carrier *carrier // nil before its first turn and after its last
-	next    *Fiber   // in the run queue
-	body    Body
-	extra   *fiberExtra
+	worker    *Worker
+	carrier   *carrier // nil before its first turn and after its last
+	next      *Fiber   // in the run queue
+	body      Body
+	givenName string // may be empty
+	extra     *fiberExtra
 
 	// Bindings is the newest binding of a dynamic parameter that is in force.
 	Bindings *Binding
@@ -68,7 +69,6 @@ type Binding struct {
 
 // fiberExtra is what few fibers need.
 type fiberExtra struct {
-	name         string
 	canceler     *canceler
 	thread       *Worker // runs the body in this fiber's stead
 	onEnd        func(*Worker)
@@ -123,18 +123,10 @@ func (f *Fiber) Waiter() *Waiter { return &f.carrier.waiter }
 // Body returns what f runs.
 func (f *Fiber) Body() Body { return f.body }
 
-// givenName returns the name that f was started with, which may be empty.
-func (f *Fiber) givenName() string {
-	if f.extra == nil {
-		return ""
-	}
-	return f.extra.name
-}
-
 // name returns the name that f was given, or else that of its function.
 func (f *Fiber) name() string {
-	if name := f.givenName(); name != "" {
-		return name
+	if f.givenName != "" {
+		return f.givenName
 	}
 	return frames.FuncName(frames.Address(f.body.Func()))
 }
@@ -163,12 +155,33 @@ func (f *Fiber) running() bool {
 	return w != nil && w.current == f
 }
 
+// runningOn returns the worker of f if f is running, and otherwise nil.
+//
+//go:norace
+func (f *Fiber) runningOn() *Worker {
+	if !f.running() {
+		return nil
+	}
+	return f.worker
+}
+
 // MayBeCaller is a cheap guess at [Fiber.IsCaller]. It is false only if that is.
 func (f *Fiber) MayBeCaller() bool { return f.running() }
 
 // IsCaller reports whether the calling goroutine is f. Any goroutine may ask. Unlike
 // the check in Enter, it is not fooled by a goroutine that calls during f's turn.
-func (f *Fiber) IsCaller() bool { return f.running() && frames.Own().MayBeFiber() && f.running() }
+func (f *Fiber) IsCaller() bool {
+	w := f.runningOn()
+	if w == nil {
+		return false
+	}
+	stack := frames.Own()
+	if stack.OnWorker() && w.hasThreads.Load() {
+		// The caller may be a fiber of another worker. Only a costly traceback tells.
+		return frames.OwnCarrier() == (*Inspector)(w).Glimpse().Carrier && f.running()
+	}
+	return stack.MayBeFiber() && f.running()
+}
 
 // Enter begins op, a call on f that never parks.
 func (f *Fiber) Enter(op string) {

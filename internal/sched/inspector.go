@@ -11,8 +11,9 @@ import (
 
 // An Observer hears of one worker's life, on that worker.
 type Observer interface {
-	// Woke follows an [Inspector.Ping] that found the worker asleep.
-	Woke()
+	// Resume says that fibers can now keep one another waiting. It comes with the
+	// worker's second fiber, and after an [Inspector.Ping] that found it asleep.
+	Resume()
 	// Stopped is called once the last fiber has ended.
 	Stopped()
 }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/presize"
 )
 
 // A Job is one call of a function on a plain goroutine. All work off the worker is
@@ -16,6 +18,7 @@ type Job[T any] struct {
 	key   uint64
 	ctx   context.Context
 	fn    func(context.Context) (T, error)
+	code  uintptr // of the user's function, which fn may wrap
 
 	// The goroutine sets these before it settles.
 	value    T
@@ -35,7 +38,11 @@ type Job[T any] struct {
 
 // StartJob calls fn with ctx on a plain goroutine.
 func StartJob[T any](ctx context.Context, f *Fiber, fn func(context.Context) (T, error)) *Job[T] {
-	j := &Job[T]{fiber: f, key: f.seq, ctx: ctx, fn: fn}
+	return startJob(ctx, f, fn, frames.Address(fn))
+}
+
+func startJob[T any](ctx context.Context, f *Fiber, fn func(context.Context) (T, error), code uintptr) *Job[T] {
+	j := &Job[T]{fiber: f, key: f.seq, ctx: ctx, fn: fn, code: code}
 	w := f.worker
 	if driver := w.run.Driver; driver != nil {
 		driver.Go(f, func() { j.run(w) })
@@ -56,9 +63,12 @@ func (j *Job[T]) run(w *Worker) {
 			w.post(j)
 		}
 	}()
+	var stack presize.Stack
+	stack.Prepare(j.code)
 	j.value, j.err = j.fn(j.ctx)
 	j.late = j.err != nil && j.ctx != nil && j.ctx.Err() != nil
 	j.returned = true
+	stack.Learn()
 }
 
 func (j *Job[T]) mailKey() uint64 { return j.key }

@@ -25,7 +25,7 @@ func (t *task) mailKey() uint64 { return t.key }
 // are on, so they use it even from a fiber. Program order holds because every
 // call that does take a fiber reads the mail first.
 type mailbox struct {
-	bell    chan struct{} // rung once for each time asleep is cleared
+	bell    chan struct{} // made on demand; rung once for each time asleep is cleared
 	emptied []mail        // the worker's own: the next value of items
 
 	mu     sync.Mutex
@@ -119,7 +119,7 @@ func (w *Worker) deliverMail() {
 	box.mu.Unlock()
 
 	if announceWake {
-		w.observer.Woke()
+		w.observer.Resume()
 	}
 	for i, m := range items {
 		items[i] = nil
@@ -139,6 +139,9 @@ func (w *Worker) sleep() {
 	box := &w.mailbox
 	box.mu.Lock()
 	asleep := len(box.items) == 0
+	if box.bell == nil {
+		box.bell = make(chan struct{}, 1)
+	}
 	box.asleep = asleep
 	box.mu.Unlock()
 

@@ -122,11 +122,11 @@ func (c *carrier) detach(it *pulled) {
 	c.watchContexts()
 	bottom, outer := it.bottom, it.bottom.outer
 	c.scope.environment()
-	if outer != it.home && bottom.hasContext() {
-		bottom.extra.ctx.Detach()
+	if outer != it.home && bottom.ctx != nil {
+		bottom.ctx.Detach()
 	}
 	// A cancel from outside that has spoilt the iterator's work must go with it.
-	spoilt := bottom.progress != intact || bottom.hasContext() && bottom.extra.ctx.Err() != nil
+	spoilt := bottom.progress != intact || bottom.ctx != nil && bottom.ctx.Err() != nil
 	if reason := outer.pendingReason(); spoilt && reason != nil {
 		bottom.cancel(reason)
 	}

@@ -3,7 +3,6 @@ package sched
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -31,22 +30,24 @@ type run struct {
 	goroutines sync.WaitGroup // that Run waits for
 
 	mu     sync.Mutex
-	live   map[*Worker]struct{}
+	live   []*Worker
 	born   int   // workers started
 	fatal  error // the first double panic
 	goexit bool  // a fiber called runtime.Goexit
 }
 
+var noEnv scopectx.Env
+
 // Run runs main as the root fiber of a new worker, and waits for it and for
 // everything that it started.
 func Run(ctx context.Context, main Body, config Config) error {
-	r := &run{Config: config, epoch: time.Now(), live: map[*Worker]struct{}{}}
+	r := &run{Config: config, epoch: time.Now()}
 	if config.Driver == nil {
-		if r.bubble = frames.Bubble(); r.bubble != "" {
+		if r.bubble = frames.BubbleAt(r.epoch); r.bubble != "" {
 			r.joinSimulation()
 		}
 	}
-	w := r.newWorker(new(scopectx.Env), ctx)
+	w := r.newWorker(&noEnv, ctx)
 	w.root.body = main
 	w.followed = ctx
 	w.start()
@@ -77,7 +78,7 @@ func (r *run) abort(fatal error) {
 	} else if r.fatal == nil {
 		r.fatal = fatal
 	}
-	workers := slices.SortedFunc(maps.Keys(r.live), func(a, b *Worker) int { return a.index - b.index })
+	workers := slices.SortedFunc(slices.Values(r.live), func(a, b *Worker) int { return a.index - b.index })
 	r.mu.Unlock()
 
 	for _, w := range workers {
@@ -97,11 +98,15 @@ func (r *run) enlist(w *Worker) {
 	defer r.mu.Unlock()
 	w.index = r.born
 	r.born++
-	r.live[w] = struct{}{}
+	w.slot = len(r.live)
+	r.live = append(r.live, w)
 }
 
 func (r *run) dismiss(w *Worker) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.live, w)
+	last := r.live[len(r.live)-1]
+	last.slot = w.slot
+	r.live[w.slot] = last
+	r.live = slices.Delete(r.live, len(r.live)-1, len(r.live))
 }

@@ -94,8 +94,9 @@ type Scope struct {
 	owner      *Scope        // of a cleanup: the scope that is exiting
 
 	timer    *timer
-	followed context.Context // cancels it
-	env      *scopectx.Env   // made on demand
+	followed context.Context   // cancels it
+	env      *scopectx.Env     // made on demand
+	ctx      *scopectx.Context // made on demand
 	extra    *scopeExtra
 }
 
@@ -103,7 +104,6 @@ type Scope struct {
 type scopeExtra struct {
 	failures
 
-	ctx      *scopectx.Context
 	limit    *scopectx.Limit // of the followed context
 	unwatch  func() bool     // stops the watch on the followed context
 	canceler *canceler
@@ -169,6 +169,10 @@ func (s *Scope) close() {
 	if s.followed != nil {
 		s.unfollow()
 	}
+	if s.ctx != nil {
+		s.ctx.Release()
+		s.ctx = nil
+	}
 	if s.extra != nil {
 		s.releaseExtra()
 	}
@@ -203,9 +207,6 @@ func (s *Scope) releaseExtra() {
 	extra := s.extra
 	s.extra = nil
 	s.fiber.carrier.forgetIterator(s)
-	if extra.ctx != nil {
-		extra.ctx.Release()
-	}
 	if extra.unwatch != nil {
 		extra.unwatch()
 	}

@@ -101,7 +101,7 @@ func (s *Scope) appendChildren(fibers []*Fiber) []*Fiber {
 
 // Status describes f. Only its own worker may ask, or a driver that has stopped it.
 func (f *Fiber) Status() Status {
-	status := Status{Fiber: f, ID: f.seq, Name: f.givenName(), Entry: frames.Address(f.body.Func()), Daemon: f.daemon}
+	status := Status{Fiber: f, ID: f.seq, Name: f.givenName, Entry: frames.Address(f.body.Func()), Daemon: f.daemon}
 	if f.reason != nil && f.outcome != succeeded && f.failure == nil {
 		status.Cause = f.reason.Cause
 	}

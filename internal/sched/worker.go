@@ -35,20 +35,22 @@ type Worker struct {
 	budget     int32  // ready operations left in this turn
 	turnsLeft  int32  // until the next chores
 	alerts     atomic.Uint32
-	killed     bool   // see Control.Kill
-	stopped    bool   // the root has ended
-	seq        uint64 // numbers fibers, scopes, cleanups and timers in order of creation
+	hasThreads atomic.Bool // it has started another worker
+	killed     bool        // see Control.Kill
+	stopped    bool        // the root has ended
+	seq        uint64      // numbers fibers, scopes, cleanups and timers in order of creation
 	counts     counts
 	iterators  int // under iter.Pull, with scopes open
 
-	team    coro.Team
-	host    coro.Stack // the goroutine that starts the worker and tidies up after it
-	idle    idleCarriers
-	fibers  []Fiber // allocated ahead
-	records pool.Pool[record]
-	reader  stackReader
-	labels  context.Context // the profiler labels of a fiber with no name
-	random  *rand.Rand      // made on demand
+	team        coro.Team
+	first       carrier // the worker's own goroutine, which runs the root
+	idle        idleCarriers
+	fibers      []Fiber // allocated ahead
+	records     pool.Pool[record]
+	reader      stackReader
+	labels      context.Context // the profiler labels of a fiber with no name
+	namedLabels map[string]context.Context
+	random      *rand.Rand // made on demand
 
 	// Pools keeps spare values for the packages above.
 	Pools pool.Set
@@ -58,6 +60,7 @@ type Worker struct {
 	poller   Poller
 	observer Observer // nil under a Driver
 	run      *run
+	slot     int    // in the run's list of live workers
 	index    int    // among the workers of its run
 	id       uint64 // among the workers of the process
 
@@ -85,8 +88,9 @@ func (r *run) newWorker(env *scopectx.Env, labels context.Context) *Worker {
 	w.base.children.scope = &w.base
 	w.record = record{worker: w, roster: &w.base.children, seq: w.nextSeq()}
 	w.root.record = &w.record
-	w.mailbox.bell = make(chan struct{}, 1)
+	w.first.init(w)
 	w.chores.turns = 1
+	w.turnsLeft = 1 // the first turn needs no chores
 	w.labels = pprof.WithLabels(labels, pprof.Labels(frames.WorkerLabel, strconv.FormatUint(w.id, 10)))
 	r.enlist(w)
 	return w
@@ -99,19 +103,26 @@ func (w *Worker) start() {
 		w.alerts.Or(alertDriven)
 		driver.Started((*Control)(w))
 	}
-	w.run.goroutines.Go(w.serve)
+	w.run.goroutines.Add(1)
+	go w.serve()
 }
 
 // serve is the worker's own goroutine. Fibers never run on the goroutine that
 // called Run, because that one may be locked to its thread.
 func (w *Worker) serve() {
-	driver := w.run.Driver
-	w.team.Adopt(&w.host)
-	if driver == nil {
+	defer w.stop() // the root may call runtime.Goexit
+	w.team.Adopt(&w.first.stack)
+	if w.run.Driver == nil {
 		w.observer = w.run.Observe((*Inspector)(w))
 	}
-	w.host.Switch(w.stackFor(w.next()))
+	w.next()
+	w.first.main()
+}
 
+// stop tidies up once the root has ended.
+func (w *Worker) stop() {
+	defer w.run.goroutines.Done()
+	driver := w.run.Driver
 	w.endAllCarriers()
 	if driver == nil {
 		w.observer.Stopped()

@@ -14,133 +14,106 @@ import (
 	"github.com/brew/brew/internal/fault"
 )
 
-// A Limit is what ends a [Context] by itself. The zero Limit never does.
-type Limit struct {
-	expiry   time.Time       // zero if there is none
-	followed context.Context // may be nil
-	done     <-chan struct{} // of followed, which may be slow to give it
-}
-
-// At returns the limit that is reached at t.
-func At(t time.Time) Limit { return Limit{expiry: t} }
-
-// Follow returns the limit that is reached when ctx ends. It is also reached at the
-// deadline of ctx, which a socket may notice before the timer of ctx has run.
-func Follow(ctx context.Context) Limit {
-	limit := Limit{followed: ctx, done: ctx.Done()}
-	if deadline, ok := ctx.Deadline(); ok {
-		limit.expiry = deadline
-	}
-	return limit
-}
-
-// Reached returns the reason why the limit has been reached, or nil.
-func (l Limit) Reached() *fault.Reason {
-	switch {
-	case isClosed(l.done):
-		return fault.ReasonOf(l.followed)
-	case l.expiry.IsZero() || time.Until(l.expiry) > 0:
-		return nil
-	case l.done != nil:
-		// The timer of the followed context is about to run, and may bring a cause.
-		const patience = 10 * time.Millisecond
-		select {
-		case <-l.done:
-			return fault.ReasonOf(l.followed)
-		case <-time.After(patience):
-		}
-	}
-	return fault.TimedOut
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
-}
-
-// A Context is the context of one scope. It ends with its limit, with the context
-// of the scope outside, or by [Context.End].
+// A Context is the context of one scope. It ends with its limit, with the context of
+// the scope outside, or by [Context.End].
 //
-// Err looks at the limits itself, so it is never late. Timers and callbacks are
-// costly, and are set up only once somebody asks for Done.
+// Err looks at the limits itself, so it is never late. Channels, timers and callbacks
+// are costly, and are set up only once somebody asks for Done.
 type Context struct {
-	// The embedded context is package context's own. It holds the error and the
-	// cause, and derived contexts attach to it without a goroutine.
-	context.Context
-	cancel context.CancelCauseFunc
-	root   root
+	env          *Env
+	limit        Limit
+	outer, inner atomic.Pointer[Context] // outer is nil if no outer cancel enters the scope
+	reason       atomic.Pointer[fault.Reason]
+	signal       atomic.Pointer[signal] // made on demand
 
-	deadline time.Time
-	limit    Limit
-	outer    atomic.Pointer[Context] // nil if no outer cancel enters the scope
-	inner    atomic.Pointer[Context]
-
+	watching atomic.Bool
 	mu       sync.Mutex
-	watching bool // Done has been asked for
 	unwatch  func() bool
 }
 
 // New returns a context with the values and the deadline of env. The outer context
 // may be nil.
 func New(env *Env, limit Limit, outer *Context) *Context {
-	c := &Context{deadline: env.deadline, limit: limit}
-	c.root.values = env.Values()
-	c.Context, c.cancel = context.WithCancelCause(&c.root)
+	c := &Context{env: env, limit: limit}
 	if outer != nil {
 		c.outer.Store(outer)
 		outer.inner.Store(c)
-		if outer.Context.Err() != nil {
-			c.end(fault.ReasonOf(outer.Context))
+		if reason := outer.reason.Load(); reason != nil {
+			c.end(reason)
 		}
 	}
 	return c
 }
 
 // Deadline implements [context.Context].
-func (c *Context) Deadline() (time.Time, bool) { return c.deadline, !c.deadline.IsZero() }
+func (c *Context) Deadline() (time.Time, bool) { return c.env.deadline, !c.env.deadline.IsZero() }
 
 // Err implements [context.Context].
 func (c *Context) Err() error {
-	for at := c; at != nil && at.Context.Err() == nil; at = at.outer.Load() {
+	for at := c; at != nil && at.reason.Load() == nil; at = at.outer.Load() {
 		if reason := at.limit.Reached(); reason != nil {
 			at.end(reason)
 			c.end(reason)
 		}
 	}
-	return c.Context.Err()
+	reason := c.reason.Load()
+	if reason == nil {
+		return nil
+	}
+	c.signal.Load().fire(reason) // whoever ended c may not have got that far
+	if reason.Origin == fault.Timeout {
+		return context.DeadlineExceeded
+	}
+	return context.Canceled
 }
 
 // Done implements [context.Context].
 func (c *Context) Done() <-chan struct{} {
-	for at := c; at != nil && at.watch(); {
-		at = at.outer.Load()
+	signal := c.needSignal()
+	for at := c; at != nil && !at.watching.Load(); at = at.outer.Load() {
+		at.watch()
 	}
 	_ = c.Err() // closes the channel if a timer or a callback is late
-	return c.Context.Done()
+	return signal.Done()
 }
 
-// watch has the limit end c, and reports false if that was seen to before.
-func (c *Context) watch() bool {
+// Value implements [context.Context]. Package context also uses it to find the signal:
+// to attach a derived context, and for the cause of an ended one.
+func (c *Context) Value(key any) any {
+	if c.signal.Load() == nil && c.reason.Load() == nil {
+		return c.env.Values().Value(key)
+	}
+	return c.needSignal().Value(key)
+}
+
+func (c *Context) needSignal() *signal {
+	if c.signal.Load() == nil {
+		c.signal.CompareAndSwap(nil, newSignal(c.env.Values()))
+	}
+	signal := c.signal.Load()
+	if reason := c.reason.Load(); reason != nil {
+		signal.fire(reason)
+	}
+	return signal
+}
+
+// watch has the limit end c.
+func (c *Context) watch() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.watching {
-		return false
+	if c.watching.Swap(true) || c.reason.Load() != nil {
+		return
 	}
-	c.watching = true
 	switch limit := &c.limit; {
 	case limit.done != nil:
-		c.unwatch = context.AfterFunc(limit.followed, func() { c.End(fault.ReasonOf(limit.followed)) })
+		c.unwatch = context.AfterFunc(limit.followed, func() { c.end(fault.ReasonOf(limit.followed)) })
 	case !limit.expiry.IsZero():
-		c.unwatch = time.AfterFunc(time.Until(limit.expiry), func() { c.End(fault.TimedOut) }).Stop
+		c.unwatch = time.AfterFunc(time.Until(limit.expiry), func() { c.end(fault.TimedOut) }).Stop
 	}
-	return true
 }
 
-// End ends c, and the contexts of the scopes inside. Any goroutine may call it.
+// End ends c, which may be nil, and the contexts of the scopes inside. Any goroutine
+// may call it.
 func (c *Context) End(reason *fault.Reason) {
 	if c != nil && reason.Origin != fault.Timeout {
 		c.noticeDeadline()
@@ -150,18 +123,20 @@ func (c *Context) End(reason *fault.Reason) {
 
 func (c *Context) end(reason *fault.Reason) {
 	for ; c != nil; c = c.inner.Load() {
-		if reason.Origin == fault.Timeout {
-			c.root.expire(reason.Cause)
-		} else {
-			c.cancel(reason.Cause)
-		}
+		c.endAlone(reason)
+	}
+}
+
+func (c *Context) endAlone(reason *fault.Reason) {
+	if c.reason.CompareAndSwap(nil, reason) {
+		c.signal.Load().fire(reason)
 	}
 }
 
 // noticeDeadline ends c if its deadline has passed, so that what comes later cannot
 // hide that.
 func (c *Context) noticeDeadline() {
-	if !c.deadline.IsZero() && time.Until(c.deadline) <= 0 {
+	if deadline := c.env.deadline; !deadline.IsZero() && time.Until(deadline) <= 0 {
 		_ = c.Err()
 	}
 }
@@ -173,13 +148,17 @@ func (c *Context) Detach() {
 	}
 }
 
+var released = fault.Because(context.Canceled)
+
 // Release ends c alone, as its scope closes.
 func (c *Context) Release() {
 	c.noticeDeadline()
-	c.cancel(context.Canceled)
+	c.endAlone(released)
+	if !c.watching.Load() {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.watching = true
 	if c.unwatch != nil {
 		c.unwatch()
 	}

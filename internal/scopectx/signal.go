@@ -4,9 +4,37 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/brew/brew/internal/fault"
 )
 
-// A root is the parent of the standard context inside a [Context].
+// A signal is a standard context that ends with a [Context]. It has the Done channel
+// and the cause, and derived contexts attach to it without a goroutine.
+type signal struct {
+	context.Context
+	cancel context.CancelCauseFunc
+	root   root
+}
+
+func newSignal(values context.Context) *signal {
+	s := new(signal)
+	s.root.values = values
+	s.Context, s.cancel = context.WithCancelCause(&s.root)
+	return s
+}
+
+// fire ends s, which may be nil.
+func (s *signal) fire(reason *fault.Reason) {
+	switch {
+	case s == nil || s.Err() != nil:
+	case reason.Origin == fault.Timeout:
+		s.root.expire(reason.Cause)
+	default:
+		s.cancel(reason.Cause)
+	}
+}
+
+// A root is the parent of a [signal].
 //
 // Package context lets a caller end a context only with Canceled. But a context
 // takes over the error of its parent, so a root exists to report DeadlineExceeded
