@@ -84,7 +84,7 @@ func (h *handler[Q, R]) Run(core *sched.Fiber) error {
 	})
 	var left *fault.Reason
 	if canceled {
-		left = scopectx.Follow(call.Context()).Reached()
+		left = new(scopectx.Limit).Follow(call.Context()).Reached()
 	}
 	switch {
 	case fault.IsPanic(failure):

@@ -25,7 +25,7 @@ var registry struct {
 	ended   sched.Counters // the sum over workers that have ended, outside any bubble
 }
 
-// Attach begins to observe a worker that is starting. It is called on that worker.
+// Attach begins to observe a worker that is about to start.
 func Attach(core *sched.Inspector) sched.Observer {
 	w := &worker{Identity: core.Identity(), core: core}
 	w.probe.core = core

@@ -60,7 +60,9 @@ func (s *Scope) context() *scopectx.Context {
 	if s.segment != s {
 		outer = s.outer.context()
 	}
-	s.ctx = scopectx.New(s.environment(), s.limit(), outer)
+	s.ctx = scopectx.New(s.environment())
+	s.limitContext()
+	s.ctx.Attach(outer)
 	if reason := s.pendingReason(); reason != nil {
 		s.ctx.End(reason)
 	}
@@ -68,26 +70,28 @@ func (s *Scope) context() *scopectx.Context {
 	return s.ctx
 }
 
-// limit returns what ends the context of s without the worker's help.
-func (s *Scope) limit() scopectx.Limit {
+// limitContext has the context of s end without the worker's help. It stays out of
+// line, since its frame would make a fiber's stack grow at its first Blocking call.
+//
+//go:noinline
+func (s *Scope) limitContext() {
 	switch {
 	case s.followed != nil:
-		return s.followedLimit()
+		s.ctx.Limit.Follow(s.followed)
 	case s.kind == kindTimeout:
-		return scopectx.At(s.deadline())
+		s.ctx.Limit.ExpireAt(s.deadline())
 	case s.kind == kindBody:
-		return s.fiber.inherited().Limit()
+		s.ctx.Limit.Inherit(s.env)
 	}
-	return scopectx.Limit{}
 }
 
 // followedLimit keeps its result, because a deep context is slow to give its channel.
-func (s *Scope) followedLimit() scopectx.Limit {
+func (s *Scope) followedLimit() *scopectx.Limit {
 	extra := s.extras()
 	if extra.limit == nil {
-		extra.limit = new(scopectx.Follow(s.followed))
+		extra.limit = new(scopectx.Limit).Follow(s.followed)
 	}
-	return *extra.limit
+	return extra.limit
 }
 
 // endContext ends the context of s, and with it those of the scopes inside.
@@ -183,7 +187,7 @@ func (s *Scope) catchUp() {
 // parent would do so in time, but may be shielded or waiting for a turn.
 func (f *Fiber) checkInheritedDeadline() {
 	body := &f.carrier.body
-	if reason := f.inherited().Limit().Reached(); reason != nil && body.reason == nil {
+	if reason := new(scopectx.Limit).Inherit(f.inherited()).Reached(); reason != nil && body.reason == nil {
 		f.extras().outOfTime = true
 		body.cancel(reason)
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/brew/brew/internal/fault"
-	"github.com/brew/brew/internal/scopectx"
 )
 
 // A Driver takes over the decisions that production leaves to chance, so that a
@@ -129,7 +128,7 @@ func (w *Control) Fibers() iter.Seq2[int, *Fiber] { return w.root.tree() }
 
 // HasDeadline reports whether time alone will cancel the code that f is parked in.
 func (w *Control) HasDeadline(f *Fiber) bool {
-	return f.carrier.scope.environment().Limit() != scopectx.Limit{}
+	return f.carrier.scope.environment().HasDeadline()
 }
 
 // MayBeCanceled reports whether f, which is running, may unwind if it yields.
@@ -231,7 +230,7 @@ func (w *Control) HasMail() bool { return w.alerts.Load()&alertMail != 0 }
 // made. It is called on w.
 func (w *Control) ReserveStacks(n int) (made int) {
 	for w.idle.made < n {
-		(*Worker)(w).addCarriers()
+		(*Worker)(w).addCarrier()
 	}
 	return w.idle.made
 }

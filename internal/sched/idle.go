@@ -51,14 +51,21 @@ func (w *Worker) putCarrier(c *carrier) {
 	}
 }
 
-// addCarriers makes carriers in batches, once there are many. The allocator's slow
-// path doubles the stack of the fiber that is parking, so few should meet it.
+// addCarriers makes carriers in batches. The allocator's slow path doubles the stack of
+// the fiber that is parking, so few should meet it.
 func (w *Worker) addCarriers() {
 	const maxBatch = 64
-	for range min(1+w.idle.made/maxBatch, maxBatch) {
-		w.putCarrier(w.newCarrier())
-		w.idle.made++
+	batch := min(w.idle.made/2, maxBatch)
+	w.addCarrier()
+	for f := w.head; batch > 0 && f != nil && f.carrier == nil; f = f.next {
+		w.addCarrier()
+		batch--
 	}
+}
+
+func (w *Worker) addCarrier() {
+	w.putCarrier(w.newCarrier())
+	w.idle.made++
 }
 
 func (w *Worker) trimLater() {

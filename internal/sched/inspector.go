@@ -30,7 +30,7 @@ type Identity struct {
 	StallLimit time.Duration
 }
 
-// Identity describes the worker. It is called on that worker, before the first turn.
+// Identity describes the worker. It is called before that worker starts.
 func (w *Inspector) Identity() Identity {
 	identity := Identity{ID: w.id, Root: w.root.Status(), Bubble: w.run.bubble, StallLimit: w.run.StallLimit}
 	if w.standIn != nil {

@@ -98,6 +98,12 @@ func (j *Job[T]) Await(op string) bool {
 // Finish parks the fiber until the function has ended, cancelled or not. It returns
 // the function's result, or continues its panic or Goexit.
 func (j *Job[T]) Finish(op string) (T, error) {
+	j.waitPatiently(op)
+	j.passOnPanic()
+	return j.value, j.err
+}
+
+func (j *Job[T]) waitPatiently(op string) {
 	f := j.fiber
 	j.awaited = true
 	for handled := (*Scope)(nil); !j.ended; {
@@ -108,13 +114,16 @@ func (j *Job[T]) Finish(op string) (T, error) {
 			handled = target
 		}
 	}
+}
+
+// passOnPanic continues the panic or the Goexit, if any, that ended the function.
+func (j *Job[T]) passOnPanic() {
 	switch {
 	case j.panicked != nil:
-		f.rethrow(j.panicked)
+		j.fiber.rethrow(j.panicked)
 	case !j.returned:
 		runtime.Goexit()
 	}
-	return j.value, j.err
 }
 
 // Abandon leaves the function running. Once it returns, late gets its result on a

@@ -125,7 +125,7 @@ func (w *Worker) deliverMail() {
 		items[i] = nil
 		m.deliver()
 	}
-	const keep = 1024 // a burst should not pin its memory
+	const keep = 8192 // a burst should not pin its memory
 	if cap(items) <= keep {
 		box.emptied = items[:0]
 	}

@@ -18,7 +18,7 @@ type Config struct {
 	Logger     *slog.Logger  // nil means slog.Default()
 	StallLimit time.Duration // 0 turns the stall warning off
 	Driver     Driver        // nil in production
-	// Observe is called on each worker as it starts, unless there is a driver.
+	// Observe is called for each worker just before it starts, unless there is a driver.
 	Observe func(*Inspector) Observer
 }
 

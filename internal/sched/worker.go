@@ -102,6 +102,8 @@ func (w *Worker) start() {
 	if driver := w.run.Driver; driver != nil {
 		w.alerts.Or(alertDriven)
 		driver.Started((*Control)(w))
+	} else {
+		w.observer = w.run.Observe((*Inspector)(w))
 	}
 	w.run.goroutines.Add(1)
 	go w.serve()
@@ -112,9 +114,6 @@ func (w *Worker) start() {
 func (w *Worker) serve() {
 	defer w.stop() // the root may call runtime.Goexit
 	w.team.Adopt(&w.first.stack)
-	if w.run.Driver == nil {
-		w.observer = w.run.Observe((*Inspector)(w))
-	}
 	w.next()
 	w.first.main()
 }

@@ -20,8 +20,10 @@ import (
 // Err looks at the limits itself, so it is never late. Channels, timers and callbacks
 // are costly, and are set up only once somebody asks for Done.
 type Context struct {
+	// Limit is set before the context is handed out.
+	Limit Limit
+
 	env          *Env
-	limit        Limit
 	outer, inner atomic.Pointer[Context] // outer is nil if no outer cancel enters the scope
 	reason       atomic.Pointer[fault.Reason]
 	signal       atomic.Pointer[signal] // made on demand
@@ -31,18 +33,19 @@ type Context struct {
 	unwatch  func() bool
 }
 
-// New returns a context with the values and the deadline of env. The outer context
-// may be nil.
-func New(env *Env, limit Limit, outer *Context) *Context {
-	c := &Context{env: env, limit: limit}
-	if outer != nil {
-		c.outer.Store(outer)
-		outer.inner.Store(c)
-		if reason := outer.reason.Load(); reason != nil {
-			c.end(reason)
-		}
+// New returns a context with the values and the deadline of env.
+func New(env *Env) *Context { return &Context{env: env} }
+
+// Attach has the context of the scope outside, which may be nil, end c.
+func (c *Context) Attach(outer *Context) {
+	if outer == nil {
+		return
 	}
-	return c
+	c.outer.Store(outer)
+	outer.inner.Store(c)
+	if reason := outer.reason.Load(); reason != nil {
+		c.end(reason)
+	}
 }
 
 // Deadline implements [context.Context].
@@ -51,7 +54,7 @@ func (c *Context) Deadline() (time.Time, bool) { return c.env.deadline, !c.env.d
 // Err implements [context.Context].
 func (c *Context) Err() error {
 	for at := c; at != nil && at.reason.Load() == nil; at = at.outer.Load() {
-		if reason := at.limit.Reached(); reason != nil {
+		if reason := at.Limit.Reached(); reason != nil {
 			at.end(reason)
 			c.end(reason)
 		}
@@ -86,10 +89,16 @@ func (c *Context) Value(key any) any {
 	return c.needSignal().Value(key)
 }
 
-func (c *Context) needSignal() *signal {
+// PrepareDone does ahead what Done needs the most stack for, so that a new goroutine
+// which waits on c need not grow its own.
+func (c *Context) PrepareDone() {
 	if c.signal.Load() == nil {
 		c.signal.CompareAndSwap(nil, newSignal(c.env.Values()))
 	}
+}
+
+func (c *Context) needSignal() *signal {
+	c.PrepareDone()
 	signal := c.signal.Load()
 	if reason := c.reason.Load(); reason != nil {
 		signal.fire(reason)
@@ -104,7 +113,7 @@ func (c *Context) watch() {
 	if c.watching.Swap(true) || c.reason.Load() != nil {
 		return
 	}
-	switch limit := &c.limit; {
+	switch limit := &c.Limit; {
 	case limit.done != nil:
 		c.unwatch = context.AfterFunc(limit.followed, func() { c.end(fault.ReasonOf(limit.followed)) })
 	case !limit.expiry.IsZero():

@@ -21,13 +21,8 @@ func (e *Env) Values() context.Context {
 	return e.values
 }
 
-// Limit returns what enforces the deadline of e.
-func (e *Env) Limit() Limit {
-	if e.enforcer != nil {
-		return Follow(e.enforcer)
-	}
-	return At(e.deadline)
-}
+// HasDeadline reports whether e has a deadline.
+func (e *Env) HasDeadline() bool { return !e.deadline.IsZero() }
 
 // WithoutDeadline returns e for code that no outer cancel reaches.
 func (e *Env) WithoutDeadline() *Env {

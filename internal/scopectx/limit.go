@@ -14,21 +14,31 @@ type Limit struct {
 	done     <-chan struct{} // of followed, which may be slow to give it
 }
 
-// At returns the limit that is reached at t.
-func At(t time.Time) Limit { return Limit{expiry: t} }
+// ExpireAt has l be reached at t.
+func (l *Limit) ExpireAt(t time.Time) { l.expiry = t }
 
-// Follow returns the limit that is reached when ctx ends. It is also reached at the
+// Follow has l be reached when ctx ends, and returns l. It is also reached at the
 // deadline of ctx, which a socket may notice before the timer of ctx has run.
-func Follow(ctx context.Context) Limit {
-	limit := Limit{followed: ctx, done: ctx.Done()}
+func (l *Limit) Follow(ctx context.Context) *Limit {
+	l.followed = ctx
+	l.done = ctx.Done()
 	if deadline, ok := ctx.Deadline(); ok {
-		limit.expiry = deadline
+		l.expiry = deadline
 	}
-	return limit
+	return l
+}
+
+// Inherit has l be reached with whatever enforces the deadline of env, and returns l.
+func (l *Limit) Inherit(env *Env) *Limit {
+	if env.enforcer != nil {
+		return l.Follow(env.enforcer)
+	}
+	l.expiry = env.deadline
+	return l
 }
 
 // Reached returns the reason why the limit has been reached, or nil.
-func (l Limit) Reached() *fault.Reason {
+func (l *Limit) Reached() *fault.Reason {
 	switch {
 	case isClosed(l.done):
 		return fault.ReasonOf(l.followed)

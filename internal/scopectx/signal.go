@@ -18,8 +18,8 @@ type signal struct {
 
 func newSignal(values context.Context) *signal {
 	s := new(signal)
-	s.root.values = values
 	s.Context, s.cancel = context.WithCancelCause(&s.root)
+	s.root.values = values // only now, to spare WithCancelCause a look-up that must fail
 	return s
 }
 
@@ -64,6 +64,9 @@ func (r *root) Value(key any) any {
 		if v := (*holder).Value(key); v != nil {
 			return v
 		}
+	}
+	if r.values == nil {
+		return nil
 	}
 	return r.values.Value(key)
 }
