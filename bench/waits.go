@@ -176,7 +176,7 @@ func permits() contest {
 			contendOnFibers(f, n, func(f *brew.Fiber) {
 				s.Acquire(f)
 				f.Yield()
-				s.Release()
+				s.Release() //brewvet:ignore nothing cancels a contender
 			})
 		}),
 		peers: permitPeers(permits),
