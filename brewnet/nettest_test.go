@@ -19,7 +19,11 @@ import (
 // a latency of 1 ms, or a short read.
 type rotation struct{ decisions atomic.Int64 }
 
-func (*rotation) Later(_ memnet.Call, do func())  { do() }
+func (*rotation) Later(_ memnet.Call, do func()) (withdraw func()) {
+	do()
+	return func() {}
+}
+
 func (*rotation) Park(*sched.Fiber, string, bool) {}
 func (*rotation) UnwindIfCanceled(*sched.Fiber)   {}
 

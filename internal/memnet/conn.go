@@ -31,7 +31,7 @@ type conn struct {
 	held      []func()
 	heldBytes int
 
-	undecided bool // a call of decideLater is on its way
+	plain plainUse
 }
 
 func (p *Process) newConn(local, remote net.Addr) *conn {
@@ -42,12 +42,14 @@ func (p *Process) newConn(local, remote net.Addr) *conn {
 }
 
 func (c *conn) Read(f *sched.Fiber, p []byte) (int, error) {
+	if f == nil {
+		return c.readPlainly(p)
+	}
 	for {
 		available, err := c.awaitData(f, len(p))
 		if available == 0 {
 			return 0, err
 		}
-		c.network.admit(f, Call{Socket: c.id, Op: poll.OpRead})
 		size := c.network.readSize(f, available, c.Remote)
 		if n := c.take(p[:size]); n > 0 {
 			return n, nil
@@ -89,41 +91,9 @@ func (c *conn) WriteSome(f *sched.Fiber, p []byte) (int, error) {
 		return 0, err
 	}
 	if f == nil {
-		return c.sendUndecided(p), nil
+		return c.writePlainly(p), nil
 	}
 	return c.send(f, p)
-}
-
-// sendUndecided is send for a plain goroutine, which may neither decide nor wait.
-// The data takes its place in the stream, and arrives only after decideLater.
-func (c *conn) sendUndecided(p []byte) int {
-	c.Mu.Lock()
-	n, first := c.deliver(nil, p, time.Time{}), !c.undecided
-	c.undecided = true
-	c.Mu.Unlock()
-	if first {
-		c.network.schedule.Later(Call{Socket: c.id, Op: poll.OpWrite}, c.decideLater)
-	}
-	return n
-}
-
-// decideLater settles what becomes of the writes of plain goroutines so far.
-func (c *conn) decideLater() {
-	delay := c.network.delay(nil, "a write", c.Remote)
-	fate := c.network.reset(nil, c.Remote)
-
-	c.Mu.Lock()
-	defer c.Mu.Unlock()
-	c.undecided = false
-	if fate == resetBefore {
-		c.peer.incoming.dropUndecided()
-		c.tellPeer(func() { c.peer.readEnd = nil }) // a close that followed the data is lost with it
-	}
-	c.peer.incoming.decide(time.Now().Add(delay))
-	c.peer.Reading.Wake(nil)
-	if fate != noReset {
-		c.reset()
-	}
 }
 
 func (c *conn) TryWrite(f *sched.Fiber, p []byte) (int, error) {
@@ -159,6 +129,9 @@ func (c *conn) send(f *sched.Fiber, p []byte) (int, error) {
 func (c *conn) room(f *sched.Fiber) int {
 	used := c.peer.incoming.size + c.heldBytes
 	if f == nil {
+		if c.writeEnd != nil {
+			used = c.plain.lost
+		}
 		return max(0, plainBufferSize-used)
 	}
 	return max(0, bufferSize-used)
@@ -194,9 +167,17 @@ func (c *conn) awaitRoom(f *sched.Fiber, size int) error {
 	c.Mu.Lock()
 	defer c.Mu.Unlock()
 	ended := c.Retry(f, &c.Writing, poll.OpWrite, func(bool) (bool, time.Time) {
-		return c.writeEnd != nil || size == 0 || c.room(f) > 0, time.Time{}
+		return c.writeError(f) != nil || size == 0 || c.room(f) > 0, time.Time{}
 	})
-	return cmp.Or(ended, c.writeEnd)
+	return cmp.Or(ended, c.writeError(f))
+}
+
+// writeError returns what a write of f gives. Mu is held.
+func (c *conn) writeError(f *sched.Fiber) error {
+	if f == nil && !c.plain.knowsEnd {
+		return nil
+	}
+	return c.writeEnd
 }
 
 func (c *conn) CloseWrite(*sched.Fiber) error {
@@ -206,6 +187,7 @@ func (c *conn) CloseWrite(*sched.Fiber) error {
 		return net.ErrClosed
 	}
 	c.endWrites(syscall.EPIPE)
+	c.revealEnd()
 	c.tellPeer(func() { c.peer.endReads(io.EOF) })
 	return nil
 }
@@ -236,6 +218,7 @@ func (c *conn) release() error {
 	})
 	if c.process.crashed {
 		delete(c.network.sockets, c.id)
+		c.peer.incoming.dropUndecided() // it never left the machine
 	}
 	c.incoming = transit{}
 	return nil

@@ -51,8 +51,9 @@ type Schedule interface {
 	// f is nil, what Later has started last.
 	Decide(f *sched.Fiber, d Decision) int
 	// Later calls do once nothing else runs and the schedule picks call to go next.
-	// It does not wait for that.
-	Later(call Call, do func())
+	// It does not wait for that. If withdraw is called before everything has blocked,
+	// the schedule never learns of the call.
+	Later(call Call, do func()) (withdraw func())
 	// Park parks f, cancelled or not, as a call that is made off the worker would. If
 	// the call is tardy, that may take time.
 	Park(f *sched.Fiber, op string, tardy bool)

@@ -110,12 +110,13 @@ func (n *network) Decide(f *sched.Fiber, d memnet.Decision) int {
 }
 
 // Later implements [memnet.Schedule].
-func (n *network) Later(call memnet.Call, do func()) {
+func (n *network) Later(call memnet.Call, do func()) (withdraw func()) {
+	c := &plainCall{Call: call, do: do}
 	n.mu.Lock()
 	over := n.over
 	if !over {
 		n.used = true
-		n.calls = append(n.calls, &plainCall{Call: call, do: do})
+		n.calls = append(n.calls, c)
 	}
 	n.mu.Unlock()
 	if over {
@@ -123,6 +124,7 @@ func (n *network) Later(call memnet.Call, do func()) {
 	} else {
 		n.sim.outside.ring()
 	}
+	return func() { n.forget(c) }
 }
 
 // lineUpCalls is called by the conductor, while everything else is blocked. The
@@ -134,6 +136,11 @@ func (n *network) lineUpCalls() {
 	s := n.sim
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	// A host whose work is all done by plain goroutines has no other steps to fail at.
+	hasNew := slices.ContainsFunc(n.calls, func(c *plainCall) bool { return !c.inLine })
+	if hasNew && len(s.hosts) > 0 && s.offerOutage(s.first) {
+		s.enableThoseWithMail()
+	}
 	slices.SortStableFunc(n.calls, func(a, b *plainCall) int {
 		return cmp.Or(cmp.Compare(a.Socket, b.Socket), cmp.Compare(a.Op, b.Op))
 	})
@@ -148,10 +155,14 @@ func (n *network) lineUpCalls() {
 }
 
 func (n *network) run(c *plainCall) {
-	n.mu.Lock()
-	n.calls = slices.DeleteFunc(n.calls, func(other *plainCall) bool { return other == c })
-	n.mu.Unlock()
+	n.forget(c)
 	c.do()
+}
+
+func (n *network) forget(c *plainCall) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.calls = slices.DeleteFunc(n.calls, func(other *plainCall) bool { return other == c })
 }
 
 func (n *network) wasUsed() bool {
@@ -171,7 +182,7 @@ func (n *network) drain() {
 	}
 	n.mu.Lock()
 	n.over = true
-	calls, used := n.calls, n.used
+	calls, used := slices.Clone(n.calls), n.used
 	n.mu.Unlock()
 	for _, c := range calls {
 		c.do()
