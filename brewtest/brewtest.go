@@ -1,5 +1,5 @@
-// Package brewtest runs a brew program, unchanged, under schedules that it
-// chooses, to find the rare one that fails and to run that one again at will.
+// Package brewtest runs a brew program, unchanged, under schedules that it chooses.
+// It finds the rare schedule that fails, and runs that one again at will.
 //
 //	func TestCheckout(t *testing.T) {
 //		brewtest.Explore(t, func(f *brew.Fiber) error {
@@ -7,24 +7,39 @@
 //		})
 //	}
 //
-// Time is virtual, as in [testing/synctest], and brewnet uses a network in
-// memory. By default only what production leaves open is varied:
+// The function runs once for each schedule, so it must build all of its own state.
+// Time is virtual, as in [testing/synctest], and brewnet uses a network in memory.
 //
-//   - how late timers fire, up to 10 ms;
+// # What is varied
+//
+// By default the search varies only what production leaves open:
+//
+//   - how late timers fire, and how long a worker is busy, up to 10 ms;
+//   - whether a call that may park yields first;
 //   - when a Blocking function starts, and when wake-ups from outside land;
 //   - how the workers of Thread children interleave;
 //   - which ready branch of a choice wins;
+//   - the numbers that [brew.Fiber.Rand] gives;
 //   - the network's latency, and the sizes of its reads.
 //
-// A schedule is bad if main returns an error or panics, if [Errorf] is called or
-// the test newly fails, on a deadlock, at the step limit, or if goroutines are
-// left behind. Since main runs many times, it must build all of its own state.
+// A departure is one of these decisions that goes another way than production
+// usually does. Options add faults. [Resets], [Stalls] and [RefusedDials] let the
+// network fail. [Crashes] and [Partitions] strike the hosts that [NewHost] makes.
 //
-// Plain memory accesses, the order of maps, and plain goroutines that race one
-// another are not varied, and a program that depends on them may not replay.
+// The search does not vary plain memory accesses, the order of maps, or plain
+// goroutines that race one another. A program that depends on them may not replay.
 //
-// The functions here may be used by parallel tests, but not inside a synctest
-// bubble: each schedule gets its own.
+// # Bad schedules
+//
+// A schedule is bad if main returns an error or panics, if [Errorf] is called, or if
+// the test newly fails. It is also bad on [ErrDeadlock], [ErrStepLimit], [ErrLeak] or
+// [ErrHang].
+//
+// # Bubbles
+//
+// Each schedule gets a synctest bubble of its own. So parallel tests may use this
+// package, but a test that is already in a bubble may not. A Go channel belongs to the
+// schedule that made it. If another schedule uses that channel, Go ends the process.
 package brewtest
 
 import (
@@ -40,8 +55,9 @@ import (
 )
 
 var (
-	// ErrDeadlock is the failure of a schedule in which nothing woke for a
-	// virtual year. Its text names each fiber and what it waits for.
+	// ErrDeadlock is the failure of a schedule in which nothing woke for a virtual
+	// year, or in which some fibers waited for one another while others went on. Its
+	// text names each fiber and what it waits for.
 	ErrDeadlock = sim.ErrDeadlock
 	// ErrStepLimit is the failure of a schedule that passed [MaxSteps].
 	ErrStepLimit = sim.ErrStepLimit
@@ -57,8 +73,8 @@ var (
 
 // A Failure is a bad schedule.
 type Failure struct {
-	// Err is the cause: the error of main or of [Errorf], a [*brew.PanicError],
-	// or an error that matches one of this package's.
+	// Err is the cause. It is the error of main, of a host or of [Errorf], a
+	// [*brew.PanicError], or an error that matches one of this package's.
 	Err error
 	// Token makes [Replay] or BREW_REPLAY run the schedule again.
 	Token string
@@ -69,9 +85,9 @@ type Failure struct {
 	Trace string
 }
 
-// Run runs main once, in production order: no timer is late, and a worker goes on
-// until it has to wait. It fails t if that schedule is bad. Options that set how
-// to search have no effect.
+// Run runs main once, in production order, and fails t if that schedule is bad. In
+// production order no timer is late, no fault happens, and a worker goes on until it
+// has to wait. [Schedules], [Seed] and [Exhaustive] have no effect on Run.
 func Run(t *testing.T, main func(*brew.Fiber) error, opts ...Option) {
 	t.Helper()
 	s := newSession(t, main, append([]Option{Logger(slog.Default())}, opts...))
@@ -80,12 +96,13 @@ func Run(t *testing.T, main func(*brew.Fiber) error, opts ...Option) {
 	s.complain(s.find())
 }
 
-// Explore runs main under many schedules, the first in production order, and
-// fails t on the first bad one. It shrinks that schedule to the fewest departures
-// from production order that it can find, reports it, and writes a timeline into
-// [testing.T.ArtifactDir].
+// Explore runs main under many schedules, and fails t on the first bad one. The first
+// schedule is production order.
 //
-// The test goes on afterwards, unless a fiber has called t.Fatal or t.Skip.
+// Explore shrinks a bad schedule to the fewest departures that it can find. It then
+// reports the schedule with a command that replays it, and writes a timeline into
+// [testing.T.ArtifactDir]. The test goes on afterwards, unless a fiber has called
+// t.Fatal or t.Skip.
 func Explore(t *testing.T, main func(*brew.Fiber) error, opts ...Option) {
 	t.Helper()
 	s := newSession(t, main, opts)
@@ -105,9 +122,11 @@ func Search(t *testing.T, main func(*brew.Fiber) error, opts ...Option) *Failure
 	return &found.Failure
 }
 
-// Errorf makes the schedule that f is in a bad one, and lets f go on. Unlike
-// t.Errorf it leaves the test itself alone, so that the schedule can be shrunk.
-// Use it where there is no error to return, as in a cleanup. The first call counts.
+// Errorf makes the schedule that f is in a bad one, and lets f go on. Use it where
+// there is no error to return, as in a cleanup. Unlike t.Errorf it leaves the test
+// itself alone, so the schedule can still be shrunk.
+//
+// Only the first call in a schedule counts. A call from a crashed host does not.
 func Errorf(f *brew.Fiber, format string, args ...any) {
 	core := (*sched.Fiber)(f)
 	core.Enter("brewtest.Errorf")

@@ -22,8 +22,8 @@ type config struct {
 	bound      int
 }
 
-// Schedules sets how many schedules to try. The default is 200, or with
-// [Exhaustive] as many as there are.
+// Schedules sets how many schedules to try. The default is 200. With [Exhaustive], the
+// default is as many as there are.
 func Schedules(n int) Option {
 	fault.NeedAtLeast("Schedules", "number", n, 1)
 	return func(c *config) { c.schedules = n }
@@ -39,21 +39,21 @@ func MaxSteps(n int) Option {
 	return func(c *config) { c.plan.MaxSteps = n }
 }
 
-// Replay runs only the schedule of a token, which includes the options that it
-// depends on. Unless the program fails just as it did before, the failure is
-// [ErrDiverged]. A damaged token is a failure too.
+// Replay runs only the schedule of a token. The token includes the options that the
+// schedule depends on. If the program does not fail just as it did before, the failure
+// is [ErrDiverged]. A damaged token is a failure too.
 //
-// Setting the environment variable BREW_REPLAY to a token does the same, for the
-// call that made it.
+// To set the environment variable BREW_REPLAY to a token has the same effect, on the
+// one call that made the token.
 func Replay(token string) Option { return func(c *config) { c.token = &token } }
 
 // AnyOrder also shuffles each worker's run queue, which in production is first
 // in, first out. A failure then shows that the program relies on that order.
 func AnyOrder() Option { return func(c *config) { c.plan.AnyOrder = true } }
 
-// Exhaustive tries every schedule that has at most so many departures from
-// production order, in place of random ones, and logs whether it covered them all.
-// Their number grows about as steps to the power of departures.
+// Exhaustive replaces the random search. It tries every schedule that has at most so
+// many departures from production order, and logs whether it covered them all. The
+// number of schedules grows about as the steps to the power of the departures.
 func Exhaustive(departures int) Option {
 	fault.NeedAtLeast("Exhaustive", "number of departures", departures, 0)
 	return func(c *config) {
@@ -62,16 +62,16 @@ func Exhaustive(departures int) Option {
 	}
 }
 
-// CancelAnywhere lets a schedule cancel main at any one step, to show that cleanup
-// is right wherever a cancel lands. It is then no failure for main to end
-// cancelled; check the cleanup with [Errorf]. With Exhaustive(1), every step is tried.
+// CancelAnywhere lets a schedule cancel main at any one step, to show that cleanup is
+// right wherever a cancel lands. It is then no failure for main to end cancelled, so
+// check the cleanup with [Errorf]. With Exhaustive(1), the search tries every step.
 func CancelAnywhere() Option { return func(c *config) { c.plan.Cancel = true } }
 
 // Resets lets a schedule reset a connection of the in-memory network.
 func Resets() Option { return func(c *config) { c.plan.Faults.Resets = true } }
 
-// Stalls lets a schedule hold a connection's data up for seconds or minutes, or
-// lose a datagram.
+// Stalls lets a schedule hold a connection's data up for seconds or minutes. It also
+// lets a datagram be lost, or arrive twice.
 func Stalls() Option { return func(c *config) { c.plan.Faults.Stalls = true } }
 
 // RefusedDials lets a schedule refuse a dial, though somebody is listening.
@@ -96,6 +96,6 @@ func Partitions() Option { return func(c *config) { c.plan.Partitions = true } }
 //	}
 func FromBytes(data []byte) Option { return func(c *config) { c.bytes = &data } }
 
-// Logger sets where brew logs, in every schedule. By default [Run] logs to
-// [slog.Default], and a search only shows the records of the schedule that failed.
+// Logger sets where brew logs, in every schedule. Without it, [Run] logs to
+// [slog.Default], and a search shows only the records of the schedule that failed.
 func Logger(logger *slog.Logger) Option { return func(c *config) { c.plan.Logger = logger } }

@@ -90,6 +90,11 @@ func TestSearchCrashesHosts(t *testing.T) {
 	}
 }
 
+func TestManualQuotesTheCrash(t *testing.T) {
+	departure := matches(t, mustFind(t, lostDeposit.broken, brewtest.Crashes()).Trace, `1 departure.*\n.*\n`)[0]
+	mentions(t, string(must(os.ReadFile("../docs/testing.md"))), departure)
+}
+
 func TestSearchPartitionsHosts(t *testing.T) {
 	brewtest.Explore(t, splitBrain, brewtest.Schedules(20))
 	found := mustFind(t, splitBrain, brewtest.Partitions())

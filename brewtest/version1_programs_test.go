@@ -43,7 +43,7 @@ func noticesAContextLate(f *brew.Fiber) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*ms)
 	defer cancel()
 	began := time.Now()
-	brew.ContextDone(ctx).Sync(f)
+	_ = brew.ContextDone(ctx).Sync(f)
 	if time.Since(began) > 24*ms {
 		return errLate
 	}

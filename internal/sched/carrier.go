@@ -88,7 +88,9 @@ func (c *carrier) main() {
 		c.begin(w.current)
 		c.end(c.body.callBody())
 		if w.stopped { // the root has ended, on the worker's own goroutine
-			stack.Learn()
+			if presized {
+				stack.Learn()
+			}
 			return
 		}
 		following := w.next().carrier

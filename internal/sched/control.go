@@ -1,6 +1,6 @@
 package sched
 
-// This file is all that the simulator has of the scheduler.
+// This file is all that the simulator has of the scheduler, and what it asks of it.
 
 import (
 	"context"
@@ -226,31 +226,34 @@ func (l Letter) Land() {
 // HasMail reports whether anything is in the mailbox of w.
 func (w *Control) HasMail() bool { return w.alerts.Load()&alertMail != 0 }
 
-// ReserveStacks makes stacks ahead until w has made n, and returns how many it has
-// made. It is called on w.
-func (w *Control) ReserveStacks(n int) (made int) {
+// Stacks returns how many stacks w has made.
+func (w *Control) Stacks() int { return w.idle.made }
+
+// ReserveStacks makes stacks ahead until w has made n. It is called on w.
+func (w *Control) ReserveStacks(n int) {
 	for w.idle.made < n {
 		(*Worker)(w).addCarrier()
 	}
-	return w.idle.made
 }
 
 // Head returns the head of the run queue, or nil.
 func (w *Control) Head() *Fiber { return w.head }
 
-// Promote moves one of the first limit fibers of the run queue to its head, and
-// returns that fiber. The function choose is given their IDs, and returns an index.
-func (w *Control) Promote(limit int, choose func(ids []uint64) int) *Fiber {
-	var ids []uint64
-	for f := w.head; f != nil && len(ids) < limit; f = f.next {
+// AppendQueued appends the IDs of the first limit fibers of the run queue.
+func (w *Control) AppendQueued(ids []uint64, limit int) []uint64 {
+	for f := w.head; f != nil && limit > 0; f, limit = f.next, limit-1 {
 		ids = append(ids, f.seq)
 	}
-	choice := choose(ids)
-	if choice == 0 {
+	return ids
+}
+
+// Promote moves a fiber of the run queue to its head, and returns that fiber.
+func (w *Control) Promote(place int) *Fiber {
+	if place == 0 {
 		return w.head
 	}
 	before := w.head
-	for range choice - 1 {
+	for range place - 1 {
 		before = before.next
 	}
 	f := before.next

@@ -79,9 +79,13 @@ func (c *carrier) forgetIterator(s *Scope) {
 
 // followCaller makes the chain of scopes that of the calling goroutine.
 func (c *carrier) followCaller() {
-	if len(c.iterators()) == 0 {
-		return
+	if len(c.iterators()) > 0 {
+		c.followIterators()
 	}
+}
+
+// followIterators is apart from followCaller, lest its large frame make every stack grow.
+func (c *carrier) followIterators() {
 	var wanted []*pulled // innermost first
 	if !frames.Own().OnWorker() {
 		// Nothing tells who has resumed an iterator. It is taken to be its creator.

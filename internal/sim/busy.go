@@ -75,6 +75,9 @@ func (s *simulation) beginSpell(w *worker, limit time.Duration) *spell {
 // admitIdled ends the spells during which the clock has moved. They end after the
 // arrivals that it moved for.
 func (s *simulation) admitIdled() {
+	if len(s.late) == 0 {
+		return
+	}
 	s.late = slices.DeleteFunc(s.late, func(a *actor) bool {
 		isOver := a.ends != nil && a.ends.began < s.now
 		if isOver {

@@ -125,8 +125,8 @@ func (s *simulation) note(d Decision, choice int) int {
 
 func (s *simulation) noteDeparture(d Decision, choice int) {
 	s.pulse.mu.Lock()
-	defer s.pulse.mu.Unlock()
 	s.result.Departures = append(s.result.Departures, Departure{d.Kind, d.Index, choice, s.situation.when})
+	s.pulse.mu.Unlock()
 }
 
 // scramble is the output function of SplitMix64.

@@ -12,10 +12,13 @@
 // Whatever production leaves open is a decision, whose choice 0 is what
 // production usually does. A schedule is therefore just its list of departures.
 //
+// A host is a group of workers with a machine of its own on the network. A nested
+// brew.Run finds the simulation by its bubble, and its workers join the same line.
+//
 // Invariants:
 //
 //   - A simulation's fields belong to the holder of the baton, except for
-//     outside, which has its own lock.
+//     outside, network and pulse, which have their own locks.
 //   - The clock moves only while the conductor is idle.
 //   - No decision depends on the order in which Go ran plain goroutines, except
 //     those of kind Arrival, which record it.

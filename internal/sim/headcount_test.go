@@ -24,7 +24,7 @@ func TestHeadcountAccountsForAllButPlainGoroutines(t *testing.T) {
 			}
 			return f.Cause()
 		}
-		plan := &Plan{Rules: Rules{MaxSteps: DefaultMaxSteps}, Run: func(configure func(*sched.Config)) error {
+		plan := &Plan{Rules: Rules{MaxSteps: DefaultMaxSteps}, Watchdog: new(Watchdog), Run: func(configure func(*sched.Config)) error {
 			return brew.Run(context.Background(), main, configure)
 		}}
 		uncrowded := 0

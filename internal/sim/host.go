@@ -62,6 +62,7 @@ func NewHost(f *sched.Fiber, name string) *Host {
 	}
 	h := &Host{sim: s, name: name, machine: machine}
 	s.hosts = append(s.hosts, h)
+	s.eventful = true
 	return h
 }
 

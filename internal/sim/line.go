@@ -74,6 +74,7 @@ func (s *simulation) arrive(a *actor, tardy bool) {
 	}
 	a.due = s.now + delay
 	s.delayedAt = s.steps
+	s.eventful = true
 	s.late = append(s.late, a)
 	if s.tracing() {
 		s.tracer.delayed(a, delay)

@@ -153,6 +153,9 @@ func (s *simulation) repairAfter(length time.Duration, noun string, repair func(
 }
 
 func (s *simulation) admitRepairs() {
+	if len(s.repairs) == 0 {
+		return
+	}
 	s.repairs = slices.DeleteFunc(s.repairs, func(a *actor) bool {
 		if a.due <= s.now {
 			s.arrive(a, false)

@@ -139,6 +139,9 @@ func (r *random) rank(counts [kinds]int) {
 func (r *random) choose(d Decision, at *situation) int {
 	rng := &r.rng
 	if d.Kind >= Yield {
+		if r.rates[d.Kind] == 0 {
+			return 0
+		}
 		rng = &r.side
 	}
 	switch rate, limit := r.rates[d.Kind], maxDepartures[d.Kind]; {

@@ -164,6 +164,7 @@ type simulation struct {
 	timer     *time.Timer   // for the conductor to sleep on
 	headcount headcount
 
+	eventful bool  // there has been a timer, a host or the like; until then a step is only a step
 	canceled bool  // the root has been, by the schedule
 	halt     error // why the run must be taken down
 	dying    bool  // it is being taken down
@@ -178,10 +179,12 @@ type ending struct {
 
 // Run runs the plan once, with the decisions of strategy.
 func Run(t *testing.T, plan *Plan, strategy Strategy) *Result {
-	s := &simulation{plan: plan, strategy: strategy}
+	s := &simulation{plan: plan, strategy: strategy, eventful: plan.Cancel || plan.BusyAnywhere}
 	if r, ok := strategy.(*random); ok {
 		s.result.recipe = &r.recipe
 	}
+	// To allocate on a fiber would make its stack grow.
+	s.result.Departures = make([]Departure, 0, 4)
 	s.headcount.begin(plan.uncrowded && !plan.Traced)
 	plan.Watchdog.guard(s, func() { s.inBubble(t) })
 	plan.uncrowded = s.headcount.end()

@@ -161,12 +161,11 @@ func (s *simulation) Schedule(core *sched.Control) {
 // shuffle decides which fiber has the next turn.
 func (s *simulation) shuffle(core *sched.Control) {
 	usual := core.Head()
-	chosen := core.Promote(maxRivals, func(ids []uint64) int {
-		for i := range ids {
-			ids[i] |= uint64(core.Index()) << 40
-		}
-		return s.decideAmong(RunQueue, ids)
-	})
+	s.ids = core.AppendQueued(s.ids[:0], maxRivals)
+	for i := range s.ids {
+		s.ids[i] |= uint64(core.Index()) << 40
+	}
+	chosen := core.Promote(s.decideAmong(RunQueue, s.ids))
 	if chosen != usual && s.tracing() {
 		s.tracer.jumpedQueue(chosen, usual)
 	}
@@ -181,7 +180,7 @@ func (s *simulation) Yields(f *sched.Fiber) bool {
 	case s.plan.Version1:
 		return false
 	case w.process != nil && w.process.crashed:
-		return !f.Status().Cleaning // the yield ends it, before the call has any effect
+		return !isCleaning(f) // the yield ends it, before the call has any effect
 	case w.core.Head() == nil && !s.hasTimersDue(w) && !w.core.MayBeCanceled(f):
 		return false
 	}
@@ -191,6 +190,11 @@ func (s *simulation) Yields(f *sched.Fiber) bool {
 	}
 	return yields
 }
+
+// isCleaning stays out of line, lest a Status in the frame make every fiber's stack grow.
+//
+//go:noinline
+func isCleaning(f *sched.Fiber) bool { return f.Status().Cleaning }
 
 // Seed implements [sched.Driver]. One decision seeds every worker.
 func (s *simulation) Seed(core *sched.Control) uint64 {
@@ -219,6 +223,7 @@ func (s *simulation) Pick(f *sched.Fiber, n int) int {
 // Armed implements [sched.Driver].
 func (s *simulation) Armed(core *sched.Control, t sched.Timer) {
 	w := s.enter(core)
+	s.eventful = true
 	if s.tracing() {
 		s.tracer.armed(w, t)
 	}
@@ -250,6 +255,14 @@ func (s *simulation) enter(core *sched.Control) *worker {
 // returns when that is w.
 func (s *simulation) pause(w *worker) {
 	s.countStep()
+	if s.eventful {
+		s.offerSetbacks(w)
+	}
+	s.passBaton(w)
+}
+
+// offerSetbacks decides what befalls w, or the system, before the next step of w.
+func (s *simulation) offerSetbacks(w *worker) {
 	if len(s.late) > 0 && s.steps-s.delayedAt > maxHoldback {
 		s.admitLate()
 	}
@@ -261,7 +274,6 @@ func (s *simulation) pause(w *worker) {
 			s.passBaton(w)
 		}
 	}
-	s.passBaton(w)
 }
 
 // passBaton returns once the schedule has picked w.
@@ -269,7 +281,9 @@ func (s *simulation) passBaton(w *worker) {
 	s.countStacks(w)
 	var next *worker
 	if s.halt == nil && s.headcount.alone() && !s.outside.posted.Load() {
-		s.enableThoseWithMail()
+		if len(s.workers) > 1 || !w.inLine {
+			s.enableThoseWithMail()
+		}
 		if len(s.line) == 1 && w.inLine {
 			s.streak = 0
 			return
@@ -292,7 +306,7 @@ func (s *simulation) countStep() {
 }
 
 func (s *simulation) countStacks(w *worker) {
-	if stacks := w.core.ReserveStacks(0); stacks != w.stacks {
+	if stacks := w.core.Stacks(); stacks != w.stacks {
 		s.headcount.account(stacks - w.stacks)
 		w.stacks = stacks
 	}
