@@ -101,7 +101,7 @@ func Start[T any](f *Fiber, fn func(*Fiber) (T, error), opts ...ChildOption) *Ch
 func (c *Child[T]) start(f *Fiber, fn func(*Fiber) (T, error), opts []ChildOption) {
 	f.core().Enter("Start")
 	fault.NeedFunc("Start", fn != nil)
-	c.pool = pool.Of[valued[T]](&f.core().Worker().Pools)
+	c.pool = pool.Of[valued[T]](&f.core().Loop().Pools)
 	body := c.pool.Get()
 	body.fn = fn
 	c.handle.Start(f.core(), &body.record, body, merge(sched.Start, opts))

@@ -31,7 +31,7 @@ type Group[T any] struct {
 func NewGroup[T any](f *Fiber) *Group[T] {
 	g := new(Group[T])
 	g.core.Init(f.core())
-	g.pool = pool.Of[valued[T]](&f.core().Worker().Pools)
+	g.pool = pool.Of[valued[T]](&f.core().Loop().Pools)
 	return g
 }
 

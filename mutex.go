@@ -6,6 +6,7 @@ import (
 
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // A Mutex guards a value across parks, or across workers. The fibers of one worker need
@@ -48,7 +49,7 @@ func (m *Mutex[T]) With(f *Fiber, fn func(*T)) {
 type fiberLock struct {
 	mu      sync.Mutex
 	holder  *sched.Fiber
-	waiters sched.Line
+	waiters wait.Line
 	poison  error // never changes once set
 }
 
@@ -69,7 +70,7 @@ func (l *fiberLock) acquire(f *sched.Fiber) {
 		l.mu.Unlock()
 	default:
 		f.Waiter().Subject = l
-		granted := l.waiters.Wait(f, &l.mu, op)
+		granted := f.WaitIn(&l.waiters, &l.mu, op)
 		f.Waiter().Subject = nil
 		if !granted {
 			panic(l.poison)
@@ -79,20 +80,20 @@ func (l *fiberLock) acquire(f *sched.Fiber) {
 
 // release hands the lock to the first waiter, or poisons it after a panic.
 func (l *fiberLock) release(f *sched.Fiber, panicked error) {
-	f.Worker().ReadMail()
-	var wake sched.Wakeups
+	f.Loop().ReadMail()
+	var wake wait.Wakeups
 	l.mu.Lock()
 	l.holder = nil
 	if p, ok := fault.PanicIn(panicked); ok {
 		l.poison = fmt.Errorf("%w by a panic at %s:%d; its value may be half updated, so replace it", ErrPoisoned, p.File, p.Line)
-		l.waiters.ClaimAll(f.Worker(), &wake)
-	} else if next := l.waiters.ClaimFirst(f.Worker()); next != nil {
+		l.waiters.ClaimAll(f.Loop(), &wake)
+	} else if next := l.waiters.ClaimFirst(f.Loop()); next != nil {
 		next.OK = true
-		l.holder = next.Waiter().Fiber()
+		l.holder = sched.FiberOf(next.Waiter())
 		wake.Add(next.Waiter())
 	}
 	l.mu.Unlock()
-	wake.Flush(f.Worker())
+	wake.Flush(f.Loop())
 }
 
 // Holder names the holder, for reports of deadlocks.

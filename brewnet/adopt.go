@@ -78,7 +78,7 @@ func AdoptListener(f *brew.Fiber, l net.Listener) (*Listener, error) {
 	core(f).Enter(op)
 	needSocket(op, l != nil)
 	acceptor := adoptAcceptor(l)
-	acceptor.onVirtualTime = core(f).Worker().InBubble()
+	acceptor.onVirtualTime = core(f).Loop().IsVirtual()
 	return newListener(f, acceptor), nil
 }
 

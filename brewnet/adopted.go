@@ -96,7 +96,7 @@ func (a *adopted) init(socket foreign) error {
 // interrupts it f unwinds, unless some bytes have passed.
 func (a *adopted) call(f *sched.Fiber, side *adoptedSide, op string, fn func() (int, error)) (int, error) {
 	side.permit.Acquire(f, op)
-	defer side.permit.Release(f.Worker())
+	defer side.permit.Release(f.Loop())
 	for !a.isClosed() {
 		f.UnwindIfCanceled()
 		n, interrupted, err := a.attempt(f, side, op, fn)
@@ -114,7 +114,7 @@ func (a *adopted) call(f *sched.Fiber, side *adoptedSide, op string, fn func() (
 
 // attempt runs fn once on a goroutine, and returns when fn has ended.
 func (a *adopted) attempt(f *sched.Fiber, side *adoptedSide, op string, fn func() (int, error)) (n int, interrupted bool, err error) {
-	mayBeLate := side == &a.reading && !f.Worker().InBubble()
+	mayBeLate := side == &a.reading && !f.Loop().IsVirtual()
 	a.update(func() { side.state = callState{running: true} })
 	job := sched.StartJob(context.Background(), f, func(context.Context) (int, error) {
 		defer a.update(func() {

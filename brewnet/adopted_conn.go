@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/poll"
 	"github.com/brew/brew/internal/sched"
 )
@@ -28,7 +29,7 @@ func (s *adoptedStream) Read(f *sched.Fiber, p []byte) (int, error) {
 }
 
 // AwaitInput does not wait: a net.Conn tells of input only by giving it.
-func (s *adoptedStream) AwaitInput(*sched.Fiber, func(*sched.Worker)) bool { return false }
+func (s *adoptedStream) AwaitInput(*sched.Fiber, func(*loop.Loop)) bool { return false }
 
 func (s *adoptedStream) WriteSome(f *sched.Fiber, p []byte) (int, error) {
 	if s.torn && !s.isClosed() {

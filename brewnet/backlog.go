@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brew/brew"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/poll"
 	"github.com/brew/brew/internal/sched"
 )
@@ -34,7 +35,7 @@ type backlog struct {
 	end  context.CancelFunc
 
 	mu         sync.Mutex
-	accepting  []*sched.Worker // whose fetchers wait for a connection; nil stands for a goroutine
+	accepting  []*loop.Loop // whose fetchers wait for a connection; nil stands for a goroutine
 	handshakes int
 	arrivals   []arrival
 }
@@ -53,7 +54,7 @@ func (b *backlog) init(local net.Addr) {
 
 // accept returns the next connection. It calls startFetcher, with the lock held,
 // whenever the worker on, or a goroutine if that is nil, should have a new one.
-func (b *backlog) accept(f *sched.Fiber, on *sched.Worker, startFetcher func()) (poll.Stream, error) {
+func (b *backlog) accept(f *sched.Fiber, on *loop.Loop, startFetcher func()) (poll.Stream, error) {
 	for {
 		next := b.next(f, on, startFetcher)
 		if next.peer == nil {
@@ -63,7 +64,7 @@ func (b *backlog) accept(f *sched.Fiber, on *sched.Worker, startFetcher func()) 
 	}
 }
 
-func (b *backlog) next(f *sched.Fiber, on *sched.Worker, startFetcher func()) arrival {
+func (b *backlog) next(f *sched.Fiber, on *loop.Loop, startFetcher func()) arrival {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	err := b.Retry(f, &b.Reading, poll.OpAccept, func(last bool) (done bool, _ time.Time) {
@@ -87,7 +88,7 @@ func (b *backlog) next(f *sched.Fiber, on *sched.Worker, startFetcher func()) ar
 
 // fetchAhead starts a fetcher on the worker on if there is none anywhere, and the
 // backlog has room.
-func (b *backlog) fetchAhead(on *sched.Worker, startFetcher func()) {
+func (b *backlog) fetchAhead(on *loop.Loop, startFetcher func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(b.accepting) == 0 && b.handshakes+len(b.arrivals) < maxHandshakes {
@@ -98,7 +99,7 @@ func (b *backlog) fetchAhead(on *sched.Worker, startFetcher func()) {
 
 // giveLastChance lets a goroutine deliver a connection that came in time.
 func (b *backlog) giveLastChance(f *brew.Fiber) {
-	if core(f).Worker().InBubble() {
+	if core(f).Loop().IsVirtual() {
 		return
 	}
 	b.mu.Unlock()
@@ -113,7 +114,7 @@ func (b *backlog) giveLastChance(f *brew.Fiber) {
 // deliver, so that no panic or cancel leaves Accept waiting for it.
 type fetcher struct {
 	backlog      *backlog
-	on           *sched.Worker
+	on           *loop.Loop
 	shakingHands bool
 	arrival
 }
@@ -133,7 +134,7 @@ func (ft *fetcher) beginHandshake(peer net.Addr) (context.Context, context.Cance
 
 func (ft *fetcher) stopAccepting() {
 	b := ft.backlog
-	b.accepting = slices.DeleteFunc(b.accepting, func(on *sched.Worker) bool { return on == ft.on })
+	b.accepting = slices.DeleteFunc(b.accepting, func(on *loop.Loop) bool { return on == ft.on })
 }
 
 // deliver adds the arrival to the backlog, unless it is empty.

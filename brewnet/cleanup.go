@@ -14,7 +14,7 @@ import (
 // On virtual time it does nothing, since a collection would disturb the schedule
 // and runs outside the bubble.
 func closeWhenUnreachable[T any](f *brew.Fiber, owner *T, socket io.Closer) runtime.Cleanup {
-	if core(f).Worker().InBubble() {
+	if core(f).Loop().IsVirtual() {
 		return runtime.Cleanup{}
 	}
 	return runtime.AddCleanup(owner, func(socket io.Closer) { socket.Close() }, socket)

@@ -70,7 +70,7 @@ func (c *Conn) Write(f *brew.Fiber, p []byte) (n int, err error) {
 func (c *Conn) write(f *brew.Fiber, p []byte, n *int) error {
 	core(f).Checkpoint(poll.OpWrite)
 	c.writing.Acquire(core(f), poll.OpWrite)
-	defer c.writing.Release(core(f).Worker())
+	defer c.writing.Release(core(f).Loop())
 	if c.isTorn() {
 		return c.failure("write", errTorn)
 	}
@@ -93,7 +93,7 @@ func (c *Conn) CloseWrite(f *brew.Fiber) error {
 	const op = "Conn.CloseWrite"
 	core(f).Checkpoint(op)
 	c.writing.Acquire(core(f), op)
-	defer c.writing.Release(core(f).Worker())
+	defer c.writing.Release(core(f).Loop())
 	return c.failure("close", c.stream.CloseWrite(core(f)))
 }
 

@@ -6,7 +6,9 @@ import (
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 const opWhenReadable = "WhenReadable"
@@ -55,7 +57,7 @@ type idleSet struct {
 
 	mu      sync.Mutex // comes after the lock of a socket
 	ready   []*handler
-	starter sched.Line // where its fiber waits
+	starter wait.Line // where its fiber waits
 }
 
 func (s *server) addIdle(f *brew.Fiber, h *handler) {
@@ -66,7 +68,7 @@ func (s *server) addIdle(f *brew.Fiber, h *handler) {
 	}
 	set := s.idle
 	h.member = set.members.PushBack(h)
-	h.resume = func(from *sched.Worker) {
+	h.resume = func(from *loop.Loop) {
 		set.mu.Lock()
 		defer set.mu.Unlock()
 		set.ready = append(set.ready, h)
@@ -81,7 +83,7 @@ func (set *idleSet) remove(f *sched.Fiber, h *handler) {
 		set.server.idle = nil
 		set.mu.Lock()
 		defer set.mu.Unlock()
-		wakeAll(&set.starter, f.Worker())
+		wakeAll(&set.starter, f.Loop())
 	}
 }
 
@@ -110,7 +112,7 @@ func (set *idleSet) takeReady(f *sched.Fiber, empty []*handler) (batch []*handle
 	f.Checkpoint(opWhenReadable)
 	set.mu.Lock()
 	if len(set.ready) == 0 && set.members.Len() > 0 {
-		set.starter.Wait(f, &set.mu, opWhenReadable)
+		f.WaitIn(&set.starter, &set.mu, opWhenReadable)
 		set.mu.Lock()
 	}
 	defer set.mu.Unlock()
@@ -118,9 +120,9 @@ func (set *idleSet) takeReady(f *sched.Fiber, empty []*handler) (batch []*handle
 	return batch
 }
 
-// wakeAll wakes the fibers of a line. See [sched.Waiter.Wake] for from.
-func wakeAll(line *sched.Line, from *sched.Worker) {
-	var claimed sched.Wakeups
+// wakeAll wakes the fibers of a line. See [wait.Waiter.Wake] for from.
+func wakeAll(line *wait.Line, from *loop.Loop) {
+	var claimed wait.Wakeups
 	line.ClaimAll(from, &claimed)
 	claimed.Flush(from)
 }

@@ -109,7 +109,7 @@ func (o *opener[N, S]) open(f *brew.Fiber, network, address string) (socket S, e
 }
 
 func (o *opener[N, S]) openReal(f *sched.Fiber, network, address string) (socket S, err error) {
-	if err := poll.RefuseBubble(f.Worker()); err != nil {
+	if err := poll.RefuseBubble(f.Loop()); err != nil {
 		return socket, err
 	}
 	err = offload(f, o.name, func(ctx context.Context) error {

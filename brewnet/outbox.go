@@ -8,8 +8,10 @@ import (
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/event"
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/pool"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // An Outbox gathers bytes for a connection. Its worker sends them once the fibers
@@ -21,7 +23,7 @@ import (
 // that are waiting. The connection's write deadline applies to the Outbox too.
 type Outbox struct {
 	conn   *Conn
-	worker *sched.Worker // alone touches the rest
+	worker *loop.Loop // alone touches the rest
 	limit  int
 
 	queue byteQueue
@@ -36,7 +38,7 @@ type Outbox struct {
 	reported bool  // a call has returned err
 
 	writers event.Permits // keeps waiting Writes in order
-	waiters sched.Line    // for any progress
+	waiters wait.Line     // for any progress
 	mu      sync.Mutex    // only because a Line asks for one
 }
 
@@ -55,7 +57,7 @@ func NewOutbox(f *brew.Fiber, c *Conn, limit int) *Outbox {
 	core(f).Enter(op)
 	needSocket(op, c != nil)
 	fault.NeedAtLeast(op, "limit", limit, 1)
-	o := &Outbox{conn: c, worker: core(f).Worker(), limit: limit}
+	o := &Outbox{conn: c, worker: core(f).Loop(), limit: limit}
 	o.writers.Init(1)
 
 	// No cancel interrupts a cleanup, and a peer may never read. So a child does
@@ -125,7 +127,7 @@ func (o *Outbox) Flush(f *brew.Fiber) error {
 func (o *Outbox) Len() int { return o.queue.len() }
 
 func (o *Outbox) needOwnWorker(f *brew.Fiber, op string) {
-	if core(f).Worker() != o.worker {
+	if core(f).Loop() != o.worker {
 		panic(fault.Misuse("%s was called from another worker; send the message to a fiber of the Outbox's worker over a Chan", op))
 	}
 }
@@ -159,7 +161,7 @@ func (o *Outbox) waitUntil(f *sched.Fiber, op string, done func() bool) {
 
 func (o *Outbox) awaitProgress(f *sched.Fiber, op string) {
 	o.mu.Lock()
-	o.waiters.Wait(f, &o.mu, op)
+	f.WaitIn(&o.waiters, &o.mu, op)
 }
 
 func (o *Outbox) announceProgress() { wakeAll(&o.waiters, o.worker) }

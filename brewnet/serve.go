@@ -7,6 +7,7 @@ import (
 
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -62,7 +63,7 @@ type handler struct {
 
 	// These are set once it has joined the server's idleSet.
 	member *list.Element
-	resume func(*sched.Worker)
+	resume func(*loop.Loop)
 }
 
 func (h *handler) Func() any { return h.handle }

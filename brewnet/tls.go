@@ -119,12 +119,12 @@ func (a *tlsAcceptor) takeValuesOf(f *sched.Fiber) { a.values.Store(new(f.Values
 
 func (a *tlsAcceptor) Accept(f *sched.Fiber) (poll.Stream, error) {
 	a.takeValuesOf(f)
-	return a.accept(f, f.Worker(), func() { a.startFetcher(f) })
+	return a.accept(f, f.Loop(), func() { a.startFetcher(f) })
 }
 
 // keepFetching makes a client's handshake independent of Accept, as that of TCP is.
 func (a *tlsAcceptor) keepFetching(f *sched.Fiber) {
-	a.fetchAhead(f.Worker(), func() { a.startFetcher(f) })
+	a.fetchAhead(f.Loop(), func() { a.startFetcher(f) })
 }
 
 func (a *tlsAcceptor) startFetcher(f *sched.Fiber) { f.SpawnBackground("TLS handshake", a) }
@@ -136,7 +136,7 @@ func (a *tlsAcceptor) Func() any { return a.Run }
 
 // Run implements [sched.Body]. It is one fetcher.
 func (a *tlsAcceptor) Run(f *sched.Fiber) error {
-	ft := fetcher{backlog: &a.backlog, on: f.Worker()}
+	ft := fetcher{backlog: &a.backlog, on: f.Loop()}
 	defer ft.deliver()
 	f.Checkpoint(poll.OpAccept)
 	plain, err := a.plain.Accept(f)

@@ -20,6 +20,7 @@ import (
 	"syscall"
 
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/poll"
 	"github.com/brew/brew/internal/sched"
 )
@@ -82,7 +83,7 @@ func (s *tlsStream) Read(f *sched.Fiber, p []byte) (int, error) {
 		return 0, nil
 	}
 	s.reading.Acquire(f, poll.OpRead)
-	defer s.reading.Release(f.Worker())
+	defer s.reading.Release(f.Loop())
 	for {
 		if n, err := s.decrypt(f, p); n > 0 || err != nil {
 			return n, err
@@ -119,11 +120,11 @@ func (s *tlsStream) decrypt(f *sched.Fiber, p []byte) (int, error) {
 }
 
 // AwaitInput looks in crypto/tls first, which tells of input only by giving it.
-func (s *tlsStream) AwaitInput(f *sched.Fiber, later func(*sched.Worker)) (postponed bool) {
+func (s *tlsStream) AwaitInput(f *sched.Fiber, later func(*loop.Loop)) (postponed bool) {
 	if !s.reading.TryAcquire() {
 		return false
 	}
-	defer s.reading.Release(f.Worker())
+	defer s.reading.Release(f.Loop())
 	first := make([]byte, 1)
 	n, err := s.decrypt(f, first)
 	if n > 0 {

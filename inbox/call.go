@@ -6,8 +6,8 @@ import (
 	"github.com/brew/brew"
 	"github.com/brew/brew/internal/event"
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/queue"
-	"github.com/brew/brew/internal/sched"
 )
 
 // A Call is a request that waits for its answer. Whoever receives a call must answer it
@@ -49,7 +49,7 @@ func (c *Call[Q, R]) Abandoned() brew.Event[struct{}] {
 	return brew.Event[struct{}](event.ContextEnd("Call.Abandoned", c.Context(), nothing))
 }
 
-func (c *Call[Q, R]) complete(from *sched.Worker, r R, err error) bool {
+func (c *Call[Q, R]) complete(from *loop.Loop, r R, err error) bool {
 	if c.stopWatch != nil {
 		c.stopWatch()
 	}

@@ -99,7 +99,7 @@ func (c *Calls[Q, R]) Do(f *brew.Fiber, q Q) (r R, err error) {
 		defer abandon()
 	}
 	call := c.newCall(op, ctx, q)
-	if err = c.q.Post(&call, c.whenFull, core.Worker()); err == nil {
+	if err = c.q.Post(&call, c.whenFull, core.Loop()); err == nil {
 		defer func() {
 			if !call.answer.Resolved() && call.Context().Err() != nil {
 				c.withdraw(call)

@@ -74,8 +74,8 @@ func (h *handler[Q, R]) Run(core *sched.Fiber) error {
 	var reply R
 	err := ErrClosed // stands if the handler calls runtime.Goexit
 	defer func() {
-		core.Worker().ReadMail()
-		call.complete(core.Worker(), reply, err)
+		core.Loop().ReadMail()
+		call.complete(core.Loop(), reply, err)
 		h.server.room.Release()
 	}()
 	canceled, failure := core.RunHandler(call.Context(), func() (err error) {

@@ -10,7 +10,9 @@ import (
 	"unsafe"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 const (
@@ -23,13 +25,13 @@ var errZeroSource = fault.Misuse("an event of a zero value was synced; make it w
 // A Branch is one operation of a sync.
 type Branch struct {
 	// Link is the branch's node, if it has one yet.
-	Link *sched.Link
+	Link *wait.Link
 	// Tried is set by a source that fetches its items from elsewhere, once it has tried to.
 	Tried bool
 
 	op     *Op
 	arg    int64
-	line   *sched.Line // the one it has joined
+	line   *wait.Line // the one it has joined
 	index  int32
 	root   int32 // which case of a Select it comes from
 	within int32 // the combinator that it is part of
@@ -49,9 +51,9 @@ type combinator struct {
 // A Choice is the state of one sync. Each waiter keeps its own for reuse.
 type Choice struct {
 	// Waiter is who syncs.
-	Waiter *sched.Waiter
+	Waiter *wait.Waiter
 	// Wake collects those whom a Commit has claimed.
-	Wake sched.Wakeups
+	Wake wait.Wakeups
 
 	branches    []Branch
 	combinators []combinator
@@ -66,14 +68,14 @@ type Choice struct {
 	alarm time.Time // the earliest timer
 	timed bool
 
-	trail []*Op       // from the winning branch up to the event that was synced
-	won   *sched.Link // the winner's node
+	trail []*Op      // from the winning branch up to the event that was synced
+	won   *wait.Link // the winner's node
 	spare *Choice
 }
 
 // begin starts a sync of w. A Guard, Wrap or Then function may sync in its
 // turn, so w keeps a list of choices.
-func begin(w *sched.Waiter) *Choice {
+func begin(w *wait.Waiter) *Choice {
 	c, _ := w.Scratch.(*Choice)
 	if c == nil {
 		return &Choice{Waiter: w, within: topLevel}
@@ -82,8 +84,8 @@ func begin(w *sched.Waiter) *Choice {
 	return c
 }
 
-// Worker returns the worker on which the sync runs, or nil.
-func (c *Choice) Worker() *sched.Worker { return c.Waiter.Worker() }
+// Loop returns the loop of the worker on which the sync runs, or nil.
+func (c *Choice) Loop() *loop.Loop { return c.Waiter.Loop() }
 
 // Add adds the branches of e, from a combinator.
 func Add[T any](c *Choice, e Event[T]) { c.add((*operation)(&e)) }
@@ -138,9 +140,9 @@ func (c *Choice) expand(op *Op) {
 }
 
 // try commits a ready branch if there is one. Otherwise it reports false, and
-// if wait is set has joined every line.
-func (c *Choice) try(wait bool) bool {
-	if w := c.Worker(); w != nil && len(c.combinators) > 0 {
+// if mayWait is set has joined every line.
+func (c *Choice) try(mayWait bool) bool {
+	if w := c.Loop(); w != nil && len(c.combinators) > 0 {
 		w.ReadMail() // from a Guard
 	}
 	c.sortLocks()
@@ -152,13 +154,13 @@ func (c *Choice) try(wait bool) bool {
 		// What a failed commit left to do may run a user's function, which must
 		// not find the waiter in a line.
 		again := winner == nil && !c.Wake.Empty()
-		if winner == nil && wait && !again {
+		if winner == nil && mayWait && !again {
 			c.enqueue()
 		}
 		for _, lock := range c.locks {
 			lock.Unlock()
 		}
-		c.Wake.Flush(c.Worker())
+		c.Wake.Flush(c.Loop())
 		if winner != nil {
 			c.settle(winner)
 		}
@@ -244,15 +246,15 @@ func (c *Choice) enqueue() {
 }
 
 // Join puts the branch b in line, with the node link.
-func (c *Choice) Join(b *Branch, line *sched.Line, link *sched.Link) {
+func (c *Choice) Join(b *Branch, line *wait.Line, link *wait.Link) {
 	b.Link = link
 	b.line = line
 	line.PushBranch(link, b.index)
 }
 
 // JoinEmpty is Join for an operation that carries no value.
-func (c *Choice) JoinEmpty(b *Branch, line *sched.Line) {
-	c.Join(b, line, &sched.NewNode[struct{}](c.Waiter).Link)
+func (c *Choice) JoinEmpty(b *Branch, line *wait.Line) {
+	c.Join(b, line, &wait.NewNode[struct{}](c.Waiter).Link)
 }
 
 // AfterWait has stop called once the wait is over and c has left its lines. An
@@ -309,7 +311,7 @@ func (c *Choice) commitLate() (winner *Branch) {
 	for i := 0; i < len(c.branches) && winner == nil; i++ {
 		if b := &c.branches[i]; b.Tried {
 			winner = c.commitAlone(b)
-			c.Wake.Flush(c.Worker())
+			c.Wake.Flush(c.Loop())
 		}
 	}
 	return winner
@@ -358,7 +360,7 @@ func (c *Choice) settle(winner *Branch) {
 func (c *Choice) openNacks() {
 	for _, s := range c.combinators {
 		if s.lost != nil {
-			s.lost.Open(c.Worker())
+			s.lost.Open(c.Loop())
 		}
 	}
 }
@@ -372,7 +374,7 @@ func (c *Choice) descend() *Op {
 }
 
 // Won returns the node of the winning branch, for a value function.
-func (c *Choice) Won() *sched.Link { return c.won }
+func (c *Choice) Won() *wait.Link { return c.won }
 
 // end gives c back to its waiter.
 func (c *Choice) end() {

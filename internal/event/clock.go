@@ -6,7 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/loop"
+	"github.com/brew/brew/internal/wait"
 )
 
 // Nobody else acts for these sources, so they ask the waiter to wake itself.
@@ -63,8 +64,8 @@ type beat struct {
 
 	mu      sync.Mutex
 	next    time.Time
-	waiters sched.Line
-	keepers map[*sched.Worker]*timekeeper
+	waiters wait.Line
+	keepers map[*loop.Loop]*timekeeper
 }
 
 func (t *beat) due() bool { return !time.Now().Before(t.next) }
@@ -84,7 +85,7 @@ func (t *beat) Commit(*Choice, *Branch) bool {
 // A timekeeper rings for all the waiters of one worker, or for all goroutines. Any
 // waiter may leave, so each worker that has one must keep time for the whole line.
 type timekeeper struct {
-	alarm   sched.Alarm
+	alarm   wait.Alarm
 	waiters int
 	set     bool
 	leave   func() bool
@@ -92,9 +93,9 @@ type timekeeper struct {
 
 func (t *beat) Enqueue(c *Choice, b *Branch) {
 	c.JoinEmpty(b, &t.waiters)
-	keeper := t.keepers[c.Worker()]
+	keeper := t.keepers[c.Loop()]
 	if keeper == nil {
-		keeper = t.addKeeper(c.Worker())
+		keeper = t.addKeeper(c.Loop())
 	}
 	keeper.waiters++
 	if !keeper.set {
@@ -104,9 +105,9 @@ func (t *beat) Enqueue(c *Choice, b *Branch) {
 	c.AfterWait(keeper.leave)
 }
 
-func (t *beat) addKeeper(w *sched.Worker) *timekeeper {
+func (t *beat) addKeeper(w *loop.Loop) *timekeeper {
 	keeper := new(timekeeper)
-	keeper.alarm = sched.Alarm{Worker: w, Ring: func() { t.ring(keeper) }}
+	keeper.alarm = wait.Alarm{Loop: w, Ring: func() { t.ring(keeper) }}
 	keeper.leave = func() bool {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -123,8 +124,8 @@ func (t *beat) addKeeper(w *sched.Worker) *timekeeper {
 
 // ring gives a tick that is due to the first waiter.
 func (t *beat) ring(keeper *timekeeper) {
-	from := keeper.alarm.Worker
-	var wake sched.Wakeups
+	from := keeper.alarm.Loop
+	var wake wait.Wakeups
 	t.mu.Lock()
 	if t.due() {
 		if first := t.waiters.ClaimFirst(from); first != nil {
@@ -142,7 +143,7 @@ func (t *beat) ring(keeper *timekeeper) {
 
 // Every returns an event that is ready once in each period, counted from now.
 func Every(period time.Duration) Event[time.Time] {
-	t := &beat{period: period, next: time.Now().Add(period), keepers: map[*sched.Worker]*timekeeper{}}
+	t := &beat{period: period, next: time.Now().Add(period), keepers: map[*loop.Loop]*timekeeper{}}
 	return Of[time.Time](Yields(t.op.Init("Every", &t.mu, t), now))
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // A Source carries out one kind of operation. Its methods are called with the
@@ -63,7 +64,7 @@ func Yields[T any](op *Op, fn func(*Choice) T) *Op {
 func (op *Op) detach() *Op { return op.self.self.self }
 
 // A Loader returns a node of the waiter's that holds the value to send.
-type Loader = func(*sched.Waiter) *sched.Link
+type Loader = func(*wait.Waiter) *wait.Link
 
 // An Event is an operation with its argument. The zero Event is never ready.
 type Event[T any] operation
@@ -154,13 +155,13 @@ func Poll[T any](e Event[T]) (T, bool) {
 	return syncOutside(context.Background(), e, false)
 }
 
-func syncOutside[T any](ctx context.Context, e Event[T], wait bool) (v T, ok bool) {
-	w := sched.GoroutineWaiter(ctx)
+func syncOutside[T any](ctx context.Context, e Event[T], mayWait bool) (v T, ok bool) {
+	w := wait.GoroutineWaiter(ctx)
 	c := begin(w)
 	c.add((*operation)(&e))
-	ok = c.try(wait)
+	ok = c.try(mayWait)
 	if !ok {
-		ok = c.withdraw(wait && w.Block())
+		ok = c.withdraw(mayWait && w.Block())
 	}
 	if ok {
 		v = Take[T](c)
@@ -180,7 +181,7 @@ func Take[T any](c *Choice) (v T) {
 	if c.won == nil {
 		return v
 	}
-	if n := sched.NodeOf[T](c.won); n != nil {
+	if n := wait.NodeOf[T](c.won); n != nil {
 		return n.Value
 	}
 	return v // an Event[struct{}] of a send

@@ -3,7 +3,9 @@ package event
 import (
 	"context"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // A Future is a gate that opens with a result. Its zero value is pending.
@@ -14,8 +16,8 @@ type Future[T any] struct {
 }
 
 // Resolve sets the result, and reports whether it was the first to. See
-// [sched.Waiter.Wake] for from.
-func (p *Future[T]) Resolve(from *sched.Worker, value T, err error) bool {
+// [wait.Waiter.Wake] for from.
+func (p *Future[T]) Resolve(from *loop.Loop, value T, err error) bool {
 	if !p.gate.lockIfShut() {
 		return false
 	}
@@ -38,8 +40,13 @@ func (p *Future[T]) Wait(f *sched.Fiber, name string) (T, error) {
 // comes, and reports whether p has it. It never unwinds.
 func (p *Future[T]) WaitOrCancel(f *sched.Fiber, name string) bool {
 	f.EnterToPark(name)
-	if p.gate.lockIfShut() {
-		p.gate.waiters.WaitOrCancel(f, &p.gate.mu, name)
+	if g := &p.gate; g.lockIfShut() {
+		n := wait.NewNode[struct{}](f.Waiter())
+		g.waiters.Push(&n.Link)
+		g.mu.Unlock()
+		f.Park(name)
+		g.waiters.Withdraw(&g.mu, &n.Link)
+		f.PostponeCancel()
 	}
 	return p.Resolved()
 }

@@ -6,14 +6,16 @@ import (
 	"sync/atomic"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // A Gate opens once. Its zero value is shut.
 type Gate struct {
 	open    atomic.Bool // set under mu
 	mu      sync.Mutex
-	waiters sched.Line
+	waiters wait.Line
 	done    chan struct{} // for goroutines; made on demand
 	op      atomic.Pointer[Op]
 }
@@ -28,8 +30,8 @@ func NamedGate(name string) *Gate {
 // IsOpen reports whether g has been opened.
 func (g *Gate) IsOpen() bool { return g.open.Load() }
 
-// Open opens g. See [sched.Waiter.Wake] for from.
-func (g *Gate) Open(from *sched.Worker) {
+// Open opens g. See [wait.Waiter.Wake] for from.
+func (g *Gate) Open(from *loop.Loop) {
 	if g.lockIfShut() {
 		g.openAndUnlock(from)
 	}
@@ -48,8 +50,8 @@ func (g *Gate) lockIfShut() bool {
 	return true
 }
 
-func (g *Gate) openAndUnlock(from *sched.Worker) {
-	var wake sched.Wakeups
+func (g *Gate) openAndUnlock(from *loop.Loop) {
+	var wake wait.Wakeups
 	if g.done != nil {
 		close(g.done)
 	}
@@ -63,7 +65,7 @@ func (g *Gate) openAndUnlock(from *sched.Worker) {
 func (g *Gate) Wait(f *sched.Fiber, name string) {
 	f.Checkpoint(name)
 	if g.lockIfShut() {
-		g.waiters.Wait(f, &g.mu, name)
+		f.WaitIn(&g.waiters, &g.mu, name)
 	}
 }
 
@@ -73,7 +75,7 @@ func (g *Gate) WaitContext(ctx context.Context) error {
 	if g.IsOpen() {
 		return nil
 	}
-	sched.Linger()
+	loop.LetWorkersRun()
 	if g.IsOpen() {
 		return nil
 	}

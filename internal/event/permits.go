@@ -3,7 +3,9 @@ package event
 import (
 	"sync"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // Permits is the core of a semaphore: a count, and a line of those who wait for it.
@@ -11,7 +13,7 @@ import (
 type Permits struct {
 	mu          sync.Mutex
 	total, free int // free is 0 while anybody waits
-	waiters     sched.Line
+	waiters     wait.Line
 }
 
 // Init gives p its n permits.
@@ -30,7 +32,7 @@ func (p *Permits) Acquire(f *sched.Fiber, op string) {
 		p.mu.Unlock()
 		return
 	}
-	p.waiters.Wait(f, &p.mu, op)
+	f.WaitIn(&p.waiters, &p.mu, op)
 }
 
 // TryAcquire takes a permit if one is free, and reports whether it did.
@@ -49,8 +51,8 @@ func (p *Permits) take() bool {
 }
 
 // Release gives a permit back, and reports false if none was taken. See
-// [sched.Waiter.Wake] for from.
-func (p *Permits) Release(from *sched.Worker) bool {
+// [wait.Waiter.Wake] for from.
+func (p *Permits) Release(from *loop.Loop) bool {
 	p.mu.Lock()
 	if p.free == p.total {
 		p.mu.Unlock()

@@ -26,13 +26,13 @@ func (c *Choice) shortcut(cases []Case) bool {
 	if !c.listLikely(cases) || len(c.ready) == 0 {
 		return false
 	}
-	if len(c.ready) > 1 && c.Waiter.Fiber().Driver() != nil {
+	if len(c.ready) > 1 && c.Loop().IsSimulated() {
 		return false // a driver chooses only among those that are ready
 	}
 	c.root = c.pick()
 	c.add(&cases[c.root].operation)
 	winner := c.commitAlone(&c.branches[0])
-	c.Wake.Flush(c.Worker())
+	c.Wake.Flush(c.Loop())
 	c.settle(winner)
 	return winner != nil
 }

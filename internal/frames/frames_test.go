@@ -57,7 +57,7 @@ func TestGoShowsWhatBarsTheWayToAScope(t *testing.T) {
 		reach func(f *brew.Fiber, look func())
 		want  []frames.Barrier // innermost first; the last is that of the scope around reach
 	}{
-		"each nested scope has one frame of Scope.run": {inScope, []frames.Barrier{0, 0}},
+		"each nested scope has one frame of scope.run": {inScope, []frames.Barrier{0, 0}},
 		"runtime.gopanic calls the deferred functions of a panic": {func(f *brew.Fiber, look func()) {
 			defer func() { _ = recover() }()
 			defer inScope(f, look)

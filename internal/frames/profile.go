@@ -189,7 +189,7 @@ func classify(frames []runtime.Frame) Activity {
 	)
 	for _, frame := range frames {
 		switch name := frame.Function; {
-		case switched && (isApplication(frame) || strings.HasPrefix(name, schedPrefix+"(*Scope).")):
+		case switched && (isApplication(frame) || strings.HasPrefix(name, schedPrefix+"(*scope).")):
 			return Waiting
 		case name == jobRun:
 			return InJob

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/poll"
 	"github.com/brew/brew/internal/sched"
 )
@@ -57,7 +58,7 @@ func (c *conn) Read(f *sched.Fiber, p []byte) (int, error) {
 	}
 }
 
-func (c *conn) AwaitInput(f *sched.Fiber, _ func(*sched.Worker)) (postponed bool) {
+func (c *conn) AwaitInput(f *sched.Fiber, _ func(*loop.Loop)) (postponed bool) {
 	_, _ = c.awaitData(f, 1) // the Read that follows meets the same error
 	return false
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/poll"
 	"github.com/brew/brew/internal/sched"
 )
@@ -156,7 +157,7 @@ func (s dialed) Read(f *sched.Fiber, p []byte) (int, error) {
 	return n, err
 }
 
-func (s dialed) AwaitInput(*sched.Fiber, func(*sched.Worker)) bool { return false }
-func (s dialed) WriteSome(f *sched.Fiber, p []byte) (int, error)   { return s.WriteTo(f, p, s.Remote) }
-func (s dialed) TryWrite(f *sched.Fiber, p []byte) (int, error)    { return s.WriteSome(f, p) }
-func (s dialed) CloseWrite(*sched.Fiber) error                     { return errors.ErrUnsupported }
+func (s dialed) AwaitInput(*sched.Fiber, func(*loop.Loop)) bool  { return false }
+func (s dialed) WriteSome(f *sched.Fiber, p []byte) (int, error) { return s.WriteTo(f, p, s.Remote) }
+func (s dialed) TryWrite(f *sched.Fiber, p []byte) (int, error)  { return s.WriteSome(f, p) }
+func (s dialed) CloseWrite(*sched.Fiber) error                   { return errors.ErrUnsupported }

@@ -3,7 +3,7 @@ package poll
 import (
 	"errors"
 
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/loop"
 )
 
 var errBubble = errors.New("a real socket would stop the clock of testing/synctest; " +
@@ -11,8 +11,8 @@ var errBubble = errors.New("a real socket would stop the clock of testing/syncte
 
 // RefuseBubble returns an error inside a testing/synctest bubble. Time there
 // stands still while anything waits on the kernel, so no timeout would fire.
-func RefuseBubble(w *sched.Worker) error {
-	if w.InBubble() {
+func RefuseBubble(w *loop.Loop) error {
+	if w.IsVirtual() {
 		return errBubble
 	}
 	return nil

@@ -7,7 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // An Endpoint is the part of a socket that fibers wait on. It works like a
@@ -24,8 +26,8 @@ type Endpoint struct {
 
 // A Side is one direction of an [Endpoint].
 type Side struct {
-	line     sched.Line
-	later    func(*sched.Worker) // stands in for a waiting fiber
+	line     wait.Line
+	later    func(*loop.Loop) // stands in for a waiting fiber
 	deadline time.Time
 }
 
@@ -35,9 +37,9 @@ const (
 	timeIsUp
 )
 
-// Wake has everybody who waits on s look again. See [sched.Waiter.Wake] for
+// Wake has everybody who waits on s look again. See [wait.Waiter.Wake] for
 // from. It runs no code of the user's, so it is safe under the lock.
-func (s *Side) Wake(from *sched.Worker) {
+func (s *Side) Wake(from *loop.Loop) {
 	for l := s.line.ClaimFirst(from); l != nil; l = s.line.ClaimFirst(from) {
 		l.Waiter().Wake(from)
 	}
@@ -119,7 +121,7 @@ func (e *Endpoint) park(f *sched.Fiber, s *Side, op string, until time.Time) (wo
 	}
 	timed := !until.IsZero()
 	waiter := waiterOf(f)
-	node := sched.NewNode[struct{}](waiter)
+	node := wait.NewNode[struct{}](waiter)
 	if timed {
 		waiter.Begin()
 		s.line.PushBranch(&node.Link, signalled)
@@ -145,11 +147,11 @@ func (e *Endpoint) park(f *sched.Fiber, s *Side, op string, until time.Time) (wo
 	return woken
 }
 
-func waiterOf(f *sched.Fiber) *sched.Waiter {
+func waiterOf(f *sched.Fiber) *wait.Waiter {
 	if f != nil {
 		return f.Waiter()
 	}
-	waiter := sched.GoroutineWaiter(context.Background())
+	waiter := wait.GoroutineWaiter(context.Background())
 	waiter.Prepare()
 	return waiter
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -28,7 +29,7 @@ const (
 // poller wait on that descriptor, so it holds no thread, and a deadline in the
 // past wakes it without a system call.
 type poller struct {
-	worker *sched.Worker
+	worker *loop.Loop
 	file   *os.File
 	raw    syscall.RawConn // keeps the descriptor open while other goroutines use it
 
@@ -45,13 +46,13 @@ type poller struct {
 
 // pollerOf returns the poller of f's worker, which it makes on first use.
 func pollerOf(f *sched.Fiber) (*poller, error) {
-	if p, ok := f.Worker().Poller().(*poller); ok {
+	if p, ok := f.Loop().Poller().(*poller); ok {
 		return p, nil
 	}
-	return newPoller(f.Worker())
+	return newPoller(f.Loop())
 }
 
-func newPoller(w *sched.Worker) (*poller, error) {
+func newPoller(w *loop.Loop) (*poller, error) {
 	if err := RefuseBubble(w); err != nil {
 		return nil, err
 	}
@@ -94,7 +95,7 @@ func (p *poller) fetch(uintptr) bool {
 	}
 }
 
-// Poll implements [sched.Poller].
+// Poll implements [loop.Poller].
 func (p *poller) Poll() {
 	now := time.Now()
 	if p.fetched == 0 && (now.Before(p.fetchAt) || !p.fetch(0)) {
@@ -114,19 +115,19 @@ func (p *poller) Poll() {
 	p.fetched = 0
 }
 
-// Wait implements [sched.Poller].
+// Wait implements [loop.Poller].
 func (p *poller) Wait() {
 	if p.raw.Read(p.ready) != nil {
 		_ = p.file.SetReadDeadline(time.Time{}) // the file is open until the worker ends
 	}
 }
 
-// Wake implements [sched.Poller].
+// Wake implements [loop.Poller].
 func (p *poller) Wake() {
 	_ = p.file.SetReadDeadline(time.Unix(1, 0)) // fails only if nobody is left to wake
 }
 
-// Pending implements [sched.Poller].
+// Pending implements [loop.Poller].
 func (p *poller) Pending() (pending bool) {
 	_ = p.raw.Control(func(epoll uintptr) { pending = readable(int(epoll)) }) // a closed one has nothing
 	return pending
@@ -138,7 +139,7 @@ func readable(fd int) bool {
 	return n > 0 || err != nil
 }
 
-// Close implements [sched.Poller]. The sockets stay open for other workers.
+// Close implements [loop.Poller]. The sockets stay open for other workers.
 func (p *poller) Close() {
 	p.mu.Lock()
 	p.sockets = nil

@@ -17,6 +17,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -53,8 +54,8 @@ type Stream interface {
 	// AwaitInput waits, as well as this kind of socket can, until a Read would
 	// not. If it reports true it has not waited, but will call later when the time
 	// comes: once, from anywhere, with the socket's lock held. See
-	// [sched.Waiter.Wake] for from. If later is nil, f itself waits.
-	AwaitInput(f *sched.Fiber, later func(from *sched.Worker)) (postponed bool)
+	// [wait.Waiter.Wake] for from. If later is nil, f itself waits.
+	AwaitInput(f *sched.Fiber, later func(from *loop.Loop)) (postponed bool)
 	// WriteSome writes as much of p as there is room for, and waits only if
 	// there is none.
 	WriteSome(f *sched.Fiber, p []byte) (int, error)

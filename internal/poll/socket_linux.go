@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -80,7 +81,7 @@ func (s *socket) release() error {
 }
 
 // notify passes on an edge that the poller of worker has seen.
-func (s *socket) notify(events uint32, worker *sched.Worker) {
+func (s *socket) notify(events uint32, worker *loop.Loop) {
 	const (
 		broken   = unix.EPOLLHUP | unix.EPOLLERR
 		boundary = unix.EPOLLRDHUP | unix.EPOLLPRI | broken
@@ -122,7 +123,7 @@ func (s *socket) watchForRoom() {
 // watchFrom makes sure that f's worker watches s, so that f can wait for an edge.
 func (s *socket) watchFrom(f *sched.Fiber) error {
 	for _, p := range s.pollers {
-		if p.worker == f.Worker() {
+		if p.worker == f.Loop() {
 			return nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -62,7 +63,7 @@ func (s *stream) Read(f *sched.Fiber, p []byte) (n int, err error) {
 }
 
 // AwaitInput implements [Stream].
-func (s *stream) AwaitInput(f *sched.Fiber, later func(*sched.Worker)) (postponed bool) {
+func (s *stream) AwaitInput(f *sched.Fiber, later func(*loop.Loop)) (postponed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ready := func(last bool) (bool, time.Time) { return s.hasInput(last) || s.watchFrom(f) != nil, time.Time{} }
@@ -79,7 +80,7 @@ func (s *stream) AwaitInput(f *sched.Fiber, later func(*sched.Worker)) (postpone
 	s.Reading.later = later
 	if deadline := s.Reading.deadline; !deadline.IsZero() {
 		timer := time.AfterFunc(time.Until(deadline), func() { s.notify(unix.EPOLLIN, nil) })
-		s.Reading.later = func(from *sched.Worker) {
+		s.Reading.later = func(from *loop.Loop) {
 			timer.Stop()
 			later(from)
 		}

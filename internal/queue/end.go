@@ -2,13 +2,14 @@ package queue
 
 import (
 	"github.com/brew/brew/internal/fault"
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/loop"
+	"github.com/brew/brew/internal/wait"
 )
 
 // Close stops new items. Senders that are already waiting still get through.
 // The first failure that is not nil is kept, until the queue has ended.
 func (q *Queue[T]) Close(failure error) {
-	var wake sched.Wakeups
+	var wake wait.Wakeups
 	q.mu.Lock()
 	if q.failure == nil && !q.ended() {
 		q.failure = failure
@@ -21,7 +22,7 @@ func (q *Queue[T]) Close(failure error) {
 
 // CloseAndRefuse closes the queue and turns away the senders that are waiting.
 func (q *Queue[T]) CloseAndRefuse() {
-	var wake sched.Wakeups
+	var wake wait.Wakeups
 	q.mu.Lock()
 	if q.feed != nil {
 		q.feed.ch = nil
@@ -32,7 +33,7 @@ func (q *Queue[T]) CloseAndRefuse() {
 	wake.Flush(nil)
 }
 
-func (q *Queue[T]) closeAndRefuse(from *sched.Worker, wake *sched.Wakeups) {
+func (q *Queue[T]) closeAndRefuse(from *loop.Loop, wake *wait.Wakeups) {
 	q.closed = true
 	q.senders.ClaimAll(from, wake)
 	q.announceEnd(from, wake)
@@ -40,7 +41,7 @@ func (q *Queue[T]) closeAndRefuse(from *sched.Worker, wake *sched.Wakeups) {
 
 // Abort ends the queue now, dropping its items.
 func (q *Queue[T]) Abort() {
-	var wake sched.Wakeups
+	var wake wait.Wakeups
 	q.mu.Lock()
 	q.closed = true
 	q.aborted = true

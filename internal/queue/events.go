@@ -6,14 +6,14 @@ import (
 
 	"github.com/brew/brew/internal/event"
 	"github.com/brew/brew/internal/fault"
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // SendEvent returns an event that sends v. As long as it is inlined, v stays on
 // the caller's stack.
 func (q *Queue[T]) SendEvent(v T) event.Event[struct{}] {
-	return event.Sending[struct{}](&q.sendOp, func(w *sched.Waiter) *sched.Link {
-		n := sched.NewNode[T](w)
+	return event.Sending[struct{}](&q.sendOp, func(w *wait.Waiter) *wait.Link {
+		n := wait.NewNode[T](w)
 		n.Value = v
 		return &n.Link
 	})
@@ -30,7 +30,7 @@ func NextEvent[R event.Result[T], T any](q *Queue[T]) event.Event[R] {
 	return event.Of[R](event.Lazily(&q.nextOp, func() *event.Op {
 		op := q.initOp(new(event.Op), q.Names().NextEvent, (*nextSource[T])(q), &q.mayNext)
 		return event.Yields(op, func(c *event.Choice) R {
-			if n := sched.NodeOf[T](c.Won()); n.OK {
+			if n := wait.NodeOf[T](c.Won()); n.OK {
 				return R{Value: n.Value}
 			}
 			return R{Err: cmp.Or(q.Status().Failure, fault.ErrClosed)}
@@ -70,7 +70,7 @@ func (s *sendSource[T]) Ready(*event.Branch) bool {
 }
 
 func (s *sendSource[T]) Commit(c *event.Choice, b *event.Branch) bool {
-	receiver, ok := (*Queue[T])(s).put(&sched.NodeOf[T](b.Link).Value, c.Worker())
+	receiver, ok := (*Queue[T])(s).put(&wait.NodeOf[T](b.Link).Value, c.Loop())
 	if receiver != nil {
 		c.Wake.Add(receiver)
 	}
@@ -91,7 +91,7 @@ func (s *recvSource[T]) Ready(*event.Branch) bool { return s.ring.len > 0 || !s.
 
 func (s *recvSource[T]) Commit(c *event.Choice, b *event.Branch) bool {
 	n := receivingNode[T](c, b)
-	n.OK = (*Queue[T])(s).take(&n.Value, c.Worker(), &c.Wake)
+	n.OK = (*Queue[T])(s).take(&n.Value, c.Loop(), &c.Wake)
 	return n.OK
 }
 
@@ -104,11 +104,11 @@ func (s *recvSource[T]) Enqueue(c *event.Choice, b *event.Branch) {
 }
 
 // receivingNode returns the node of b, which a failed commit may have made.
-func receivingNode[T any](c *event.Choice, b *event.Branch) *sched.Node[T] {
+func receivingNode[T any](c *event.Choice, b *event.Branch) *wait.Node[T] {
 	if b.Link != nil {
-		return sched.NodeOf[T](b.Link)
+		return wait.NodeOf[T](b.Link)
 	}
-	n := sched.NewNode[T](c.Waiter)
+	n := wait.NewNode[T](c.Waiter)
 	b.Link = &n.Link
 	return n
 }

@@ -6,7 +6,9 @@ package queue
 
 import (
 	"github.com/brew/brew/internal/event"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // A feed is the Go channel that a queue follows. The queue's lock guards it.
@@ -34,7 +36,7 @@ func (q *Queue[T]) mayRead() bool {
 func (q *Queue[T]) isAwaited() bool { return !q.receivers.Empty() || !q.watchers.Empty() }
 
 // pollFeed reads the Go channel if that needs no wait.
-func (q *Queue[T]) pollFeed(from *sched.Worker, wake *sched.Wakeups) {
+func (q *Queue[T]) pollFeed(from *loop.Loop, wake *wait.Wakeups) {
 	if !q.mayRead() {
 		return
 	}
@@ -46,7 +48,7 @@ func (q *Queue[T]) pollFeed(from *sched.Worker, wake *sched.Wakeups) {
 }
 
 // accept takes in the result of a receive from the Go channel.
-func (q *Queue[T]) accept(v T, ok bool, from *sched.Worker, wake *sched.Wakeups) {
+func (q *Queue[T]) accept(v T, ok bool, from *loop.Loop, wake *wait.Wakeups) {
 	if !ok {
 		q.feed.ch = nil
 		q.closeAndRefuse(from, wake)
@@ -68,7 +70,7 @@ func (q *Queue[T]) startReader() {
 }
 
 func (q *Queue[T]) read(r *reader, ch <-chan T) {
-	var wake sched.Wakeups
+	var wake wait.Wakeups
 	select {
 	case v, ok := <-ch:
 		q.mu.Lock()
@@ -111,18 +113,18 @@ func (q *Queue[T]) leaveFeed() bool {
 
 // recvFed is the rest of a Recv that has found no item. It releases the lock.
 func (q *Queue[T]) recvFed(f *sched.Fiber, name string) (v T, ok bool) {
-	var wake sched.Wakeups
-	q.pollFeed(f.Worker(), &wake)
-	if ok = q.take(&v, f.Worker(), &wake); ok || q.ended() {
+	var wake wait.Wakeups
+	q.pollFeed(f.Loop(), &wake)
+	if ok = q.take(&v, f.Loop(), &wake); ok || q.ended() {
 		q.mu.Unlock()
-		wake.Flush(f.Worker())
+		wake.Flush(f.Loop())
 		return v, ok
 	}
-	n := sched.NewNode[T](f.Waiter())
+	n := wait.NewNode[T](f.Waiter())
 	q.receivers.Push(&n.Link)
 	q.startReader()
 	q.mu.Unlock()
-	wake.Flush(f.Worker())
+	wake.Flush(f.Loop())
 	if f.Park(name) {
 		v = n.Value
 		return v, n.Finish()
@@ -153,7 +155,7 @@ func (s *fedSource[T]) Ready(b *event.Branch) bool {
 func (s *fedSource[T]) Commit(c *event.Choice, b *event.Branch) bool {
 	b.Tried = true
 	if !s.Source.Ready(b) {
-		s.q.pollFeed(c.Worker(), &c.Wake)
+		s.q.pollFeed(c.Loop(), &c.Wake)
 	}
 	return s.Source.Ready(b) && s.Source.Commit(c, b)
 }

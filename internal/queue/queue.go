@@ -10,7 +10,7 @@
 //     three lines are empty.
 //
 // Waiters are woken, and the drop function called, after the lock is released.
-// Functions that take a worker use it as [sched.Waiter.Wake] does.
+// Functions that take a worker use it as [wait.Waiter.Wake] does.
 package queue
 
 import (
@@ -20,7 +20,8 @@ import (
 
 	"github.com/brew/brew/internal/event"
 	"github.com/brew/brew/internal/fault"
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/loop"
+	"github.com/brew/brew/internal/wait"
 )
 
 // ErrFull is the error that package inbox exports.
@@ -51,13 +52,13 @@ type Queue[T any] struct {
 	ring      ring[T]
 	withdrawn int // items in the ring that no longer count
 	capacity  int
-	receivers sched.Line
-	senders   sched.Line
+	receivers wait.Line
+	senders   wait.Line
 	closed    bool
 	aborted   bool
 	accepted  uint64
 	dropped   uint64
-	watchers  sched.Line // for the end
+	watchers  wait.Line // for the end
 	failure   error
 
 	// Hints for [event.Op.Hint].
@@ -126,10 +127,10 @@ func (q *Queue[T]) ended() bool { return q.closed && q.len() == 0 }
 
 // put accepts *v if a receiver is waiting or there is room. The caller wakes
 // the receiver, if any.
-func (q *Queue[T]) put(v *T, from *sched.Worker) (receiver *sched.Waiter, ok bool) {
+func (q *Queue[T]) put(v *T, from *loop.Loop) (receiver *wait.Waiter, ok bool) {
 	if !q.receivers.Empty() {
 		if l := q.receivers.ClaimFirst(from); l != nil {
-			sched.NodeOf[T](l).Value = *v
+			wait.NodeOf[T](l).Value = *v
 			l.OK = true
 			q.accepted++
 			return l.Waiter(), true
@@ -152,7 +153,7 @@ func (q *Queue[T]) hintItem() {
 
 // take moves the next item to *dst, if there is one. If it reports false but has
 // added to wake, the caller must flush that and try again.
-func (q *Queue[T]) take(dst *T, from *sched.Worker, wake *sched.Wakeups) bool {
+func (q *Queue[T]) take(dst *T, from *loop.Loop, wake *wait.Wakeups) bool {
 	var ok bool
 	switch {
 	case q.ring.len == 0:
@@ -178,12 +179,12 @@ func (q *Queue[T]) take(dst *T, from *sched.Worker, wake *sched.Wakeups) bool {
 }
 
 // admit moves the item of the first waiting sender to *dst.
-func (q *Queue[T]) admit(dst *T, from *sched.Worker, wake *sched.Wakeups) bool {
+func (q *Queue[T]) admit(dst *T, from *loop.Loop, wake *wait.Wakeups) bool {
 	l := q.senders.ClaimFirst(from)
 	if l == nil {
 		return false
 	}
-	*dst = sched.NodeOf[T](l).Value
+	*dst = wait.NodeOf[T](l).Value
 	l.OK = true
 	q.accepted++
 	wake.Add(l.Waiter())
@@ -191,7 +192,7 @@ func (q *Queue[T]) admit(dst *T, from *sched.Worker, wake *sched.Wakeups) bool {
 }
 
 // announceEnd wakes those who wait for the end, if it has come.
-func (q *Queue[T]) announceEnd(from *sched.Worker, wake *sched.Wakeups) {
+func (q *Queue[T]) announceEnd(from *loop.Loop, wake *wait.Wakeups) {
 	if q.ended() {
 		event.Raise(&q.mayNext)
 		event.Raise(&q.mayHaveEnded)
@@ -204,7 +205,7 @@ func (q *Queue[T]) announceEnd(from *sched.Worker, wake *sched.Wakeups) {
 }
 
 // drop arranges for v to be passed to the drop function.
-func (q *Queue[T]) drop(v T, why error, wake *sched.Wakeups) {
+func (q *Queue[T]) drop(v T, why error, wake *wait.Wakeups) {
 	if onDrop := q.onDrop; onDrop != nil {
 		wake.Defer(func() { onDrop(v, why) })
 	}

@@ -5,11 +5,12 @@ import (
 
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // TryRecv takes an item if that needs no wait.
 func (q *Queue[T]) TryRecv() (v T, ok bool) {
-	var wake sched.Wakeups
+	var wake wait.Wakeups
 	q.mu.Lock()
 	if q.feed != nil {
 		q.pollFeed(nil, &wake)
@@ -39,15 +40,15 @@ func (q *Queue[T]) Recv(f *sched.Fiber, batch bool) (v T, ok bool) {
 	}
 	f.Checkpoint(name)
 	for {
-		var wake sched.Wakeups
+		var wake wait.Wakeups
 		q.mu.Lock()
-		ok = q.take(&v, f.Worker(), &wake)
+		ok = q.take(&v, f.Loop(), &wake)
 		done := ok || q.ended()
 		if !done && wake.Empty() {
 			break
 		}
 		q.mu.Unlock()
-		wake.Flush(f.Worker())
+		wake.Flush(f.Loop())
 		if done {
 			return v, ok
 		}
@@ -55,7 +56,7 @@ func (q *Queue[T]) Recv(f *sched.Fiber, batch bool) (v T, ok bool) {
 	if q.feed != nil {
 		return q.recvFed(f, name)
 	}
-	n := sched.NewNode[T](f.Waiter())
+	n := wait.NewNode[T](f.Waiter())
 	q.receivers.Push(&n.Link)
 	q.mu.Unlock()
 	door := f.Leave(name)
@@ -79,15 +80,15 @@ func (q *Queue[T]) RecvBatch(f *sched.Fiber, into []T) int {
 	}
 	into[0] = first
 	n := 1
-	var wake sched.Wakeups
+	var wake wait.Wakeups
 	q.mu.Lock()
 	for n < len(into) && q.len() > 0 {
-		if q.take(&into[n], f.Worker(), &wake) {
+		if q.take(&into[n], f.Loop(), &wake) {
 			n++
 		}
 	}
 	q.mu.Unlock()
-	wake.Flush(f.Worker())
+	wake.Flush(f.Loop())
 	return n
 }
 

@@ -5,7 +5,9 @@ import (
 
 	"github.com/brew/brew/internal/event"
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // WhenFull is what [Queue.Post] does when there is no room.
@@ -19,7 +21,7 @@ const (
 
 // Post offers *v without waiting. It returns nil, ErrFull, fault.ErrClosed, or
 // the error of the context in the item's interest.
-func (q *Queue[T]) Post(v *T, whenFull WhenFull, from *sched.Worker) error {
+func (q *Queue[T]) Post(v *T, whenFull WhenFull, from *loop.Loop) error {
 	q.mu.Lock()
 	if q.closed {
 		q.mu.Unlock()
@@ -77,7 +79,7 @@ func (q *Queue[T]) evictFor(v *T) {
 
 // offer begins a send. If it is not done, the caller holds the lock and must
 // join the senders.
-func (q *Queue[T]) offer(v *T, from *sched.Worker) (done, sent bool) {
+func (q *Queue[T]) offer(v *T, from *loop.Loop) (done, sent bool) {
 	q.mu.Lock()
 	if q.closed {
 		q.mu.Unlock()
@@ -99,8 +101,8 @@ func (q *Queue[T]) offer(v *T, from *sched.Worker) (done, sent bool) {
 }
 
 // joinSenders follows an offer that was not done. It keeps the lock.
-func (q *Queue[T]) joinSenders(w *sched.Waiter, v *T) *sched.Node[T] {
-	n := sched.NewNode[T](w)
+func (q *Queue[T]) joinSenders(w *wait.Waiter, v *T) *wait.Node[T] {
+	n := wait.NewNode[T](w)
 	n.Value = *v
 	q.senders.Push(&n.Link)
 	q.hintItem()
@@ -120,7 +122,7 @@ func (q *Queue[T]) TrySend(v T) bool {
 func (q *Queue[T]) Send(f *sched.Fiber, v *T) bool {
 	name := q.Names().Send
 	f.Checkpoint(name)
-	if done, sent := q.offer(v, f.Worker()); done {
+	if done, sent := q.offer(v, f.Loop()); done {
 		return sent
 	}
 	n := q.joinSenders(f.Waiter(), v)
@@ -144,7 +146,7 @@ func (q *Queue[T]) SendContext(ctx context.Context, v *T) error {
 	if done, sent := q.offer(v, nil); done {
 		return SendError(sent)
 	}
-	w := sched.GoroutineWaiter(ctx)
+	w := wait.GoroutineWaiter(ctx)
 	defer w.Release()
 	w.Prepare()
 	n := q.joinSenders(w, v)
@@ -170,10 +172,10 @@ func (q *Queue[T]) SendAsync(ctx context.Context, v T) *event.Future[struct{}] {
 	}
 	// The lock is held until n and stop are set, and both callbacks wait for it.
 	var (
-		n    *sched.Node[T]
+		n    *wait.Node[T]
 		stop func() bool
 	)
-	w := sched.CallbackWaiter(ctx, func() {
+	w := wait.CallbackWaiter(ctx, func() {
 		stop()
 		result.Resolve(nil, struct{}{}, SendError(n.OK))
 	})

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/brew/brew/internal/fault"
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/wait"
 )
 
 // An Interest says for how long an item is wanted, and lets it be withdrawn from the middle of the queue in constant
@@ -23,7 +23,7 @@ func (q *Queue[T]) AllowWithdrawal(interestOf func(T) *Interest) { q.interestOf 
 
 // Withdraw drops v for the given reason, if it is still queued.
 func (q *Queue[T]) Withdraw(v T, why error) {
-	var wake sched.Wakeups
+	var wake wait.Wakeups
 	q.mu.Lock()
 	if interest := q.interestOf(v); interest.queued {
 		interest.queued = false
@@ -62,7 +62,7 @@ func (q *Queue[T]) popOldest(dst *T, why error) (counted bool, reason error) {
 // popWanted moves the oldest item to *dst, unless its context has ended. Then it
 // drops that item and reports false, so that a drop function which panics cannot
 // lose the next.
-func (q *Queue[T]) popWanted(dst *T, wake *sched.Wakeups) bool {
+func (q *Queue[T]) popWanted(dst *T, wake *wait.Wakeups) bool {
 	for q.ring.len > 0 {
 		var v T
 		counted, why := q.popOldest(&v, nil)

@@ -13,8 +13,8 @@ import (
 // tests, a package imports only from earlier rows and from its own directory.
 var layers = [][]string{
 	{"internal/coro", "internal/frames", "internal/phrase", "internal/pool", "internal/presize"},
-	{"internal/fault"},
-	{"internal/scopectx"},
+	{"internal/fault", "internal/loop"},
+	{"internal/scopectx", "internal/wait"},
 	{"internal/sched"},
 	{"internal/event", "internal/observe"},
 	{"internal/queue"},

@@ -89,7 +89,7 @@ func (f *Fiber) Adapt(op string, fn func() error) (err error) {
 	case !f.running():
 		return fault.Misuse("%s was called from outside its fiber; "+
 			"use it on that fiber alone, and not in a goroutine or a Blocking function", op)
-	case f.worker.alerts.Load()&alertDraining != 0:
+	case f.worker.loop.Alerts.Load()&alertDraining != 0:
 		return parkedInDrain(op)
 	}
 	c := f.carrier
@@ -150,7 +150,7 @@ func (f *Fiber) leaveBorder(err error, late bool) error {
 }
 
 // refuse notes that a call returns the cancel of target as an error.
-func (c *carrier) refuse(target *Scope) *fault.Reason {
+func (c *carrier) refuse(target *scope) *fault.Reason {
 	target.refusals = min(target.refusals+1, maxRefusals)
 	c.cancelChildrenUpTo(target)
 	for s := c.scope; s != target.outer; s = s.outer {

@@ -29,7 +29,7 @@ var exited = fault.Because(fault.ErrGoexit)
 type unwinding struct {
 	fault.CanceledBy
 	fiber  *Fiber
-	target *Scope
+	target *scope
 	opened uint64 // of the target, which may since have been reused
 }
 
@@ -54,7 +54,7 @@ func (f *Fiber) isCanceled() bool {
 	return f.reason != nil || f.carrier != nil && f.carrier.body.reason != nil
 }
 
-func (s *Scope) cancel(reason *fault.Reason) {
+func (s *scope) cancel(reason *fault.Reason) {
 	if s.reason != nil {
 		return
 	}
@@ -96,7 +96,7 @@ func (c *carrier) claimForCancel() bool {
 	return true
 }
 
-func (c *carrier) takeInterrupt() *Scope {
+func (c *carrier) takeInterrupt() *scope {
 	target := c.interrupted
 	c.interrupted = nil
 	return target
@@ -115,8 +115,8 @@ func (f *Fiber) PostponeCancel() { f.carrier.takeInterrupt() }
 // UnwindIfDue is UnwindIfCanceled that also looks for a cancel on its way.
 func (f *Fiber) UnwindIfDue() {
 	w, c := f.worker, f.carrier
-	if w.timers.near && w.run.Driver == nil { // a driver decides how late timers are
-		w.checkTimers(w.now())
+	if w.run.Driver == nil { // a driver decides how late timers are
+		w.loop.CheckNearTimers()
 	}
 	for s := c.scope; s != nil; s = s.outer {
 		if s.followed != nil {
@@ -160,7 +160,7 @@ func (f *Fiber) prepareUnwind() *unwinding {
 		c.blind = target
 	}
 	if target.unwinds == maxRecoveries {
-		f.extras().exitSeq = f.worker.nextSeq()
+		f.extras().exitSeq = f.worker.loop.NextSeq()
 		f.extra.exitErr = fault.Misuse("a fiber recovered from the same cancel %d times; "+
 			"panic again with a recovered value that matches ErrCanceled, or use Contained", maxRecoveries)
 		runtime.Goexit()
@@ -172,7 +172,7 @@ func (f *Fiber) prepareUnwind() *unwinding {
 }
 
 // unwindTo marks s as left for target, and returns the value to panic with.
-func (s *Scope) unwindTo(target *Scope) *unwinding {
+func (s *scope) unwindTo(target *scope) *unwinding {
 	if s != s.fiber.carrier.adapting {
 		s.leavingFor = target
 		s.progress = unwound
@@ -181,14 +181,14 @@ func (s *Scope) unwindTo(target *Scope) *unwinding {
 }
 
 // cancelChildrenUpTo cancels the children of target and of the scopes in it.
-func (c *carrier) cancelChildrenUpTo(target *Scope) {
+func (c *carrier) cancelChildrenUpTo(target *scope) {
 	for s := c.scope; s != target.outer; s = s.outer {
 		s.cancelChildren(target.reason)
 	}
 }
 
 // cancelChildren cancels all but the daemons, newest first.
-func (s *Scope) cancelChildren(reason *fault.Reason) {
+func (s *scope) cancelChildren(reason *fault.Reason) {
 	if s.stopReason == nil {
 		s.stopReason = reason
 	}

@@ -15,7 +15,7 @@ type canceler struct {
 
 	// Only the worker touches these.
 	fiber *Fiber // whose body to cancel,
-	scope *Scope // or else which nested scope, while it is open
+	scope *scope // or else which nested scope, while it is open
 
 	mu     sync.Mutex
 	reason *fault.Reason
@@ -39,7 +39,7 @@ func (c *canceler) request(reason *fault.Reason) {
 	}
 	c.mu.Unlock()
 	if first {
-		c.worker.post(c)
+		c.worker.loop.Post(c)
 		ctx.End(reason) // the fiber may be computing, and polling its context
 	}
 }
@@ -61,13 +61,13 @@ func (c *canceler) deliverNow() {
 	requested := c.reason != nil
 	c.mu.Unlock()
 	if requested {
-		c.deliver()
+		c.Deliver()
 	}
 }
 
-func (c *canceler) mailKey() uint64 { return c.key }
+func (c *canceler) Key() uint64 { return c.key }
 
-func (c *canceler) deliver() {
+func (c *canceler) Deliver() {
 	if c.fiber != nil {
 		c.fiber.cancel(c.reason)
 	} else if c.scope != nil {
@@ -88,7 +88,7 @@ func (f *Fiber) bodyCanceler() *canceler {
 }
 
 // canceler returns the canceler of s, or nil if it has none.
-func (s *Scope) canceler() *canceler {
+func (s *scope) canceler() *canceler {
 	switch {
 	case s.kind == kindBody && s.fiber.extra != nil:
 		return s.fiber.extra.canceler
@@ -98,7 +98,7 @@ func (s *Scope) canceler() *canceler {
 	return nil
 }
 
-func (s *Scope) linkCanceler() {
+func (s *scope) linkCanceler() {
 	if canceler := s.canceler(); canceler != nil && s.ctx != nil {
 		canceler.link(s.ctx)
 	}

@@ -11,14 +11,16 @@ import (
 	"github.com/brew/brew/internal/frames"
 	"github.com/brew/brew/internal/presize"
 	"github.com/brew/brew/internal/scopectx"
+	"github.com/brew/brew/internal/wait"
 )
 
 // A carrier is a goroutine that runs one fiber after another. It also holds the
 // state that a fiber needs only while it has a stack.
 type carrier struct {
-	stack coro.Stack
-	fiber *Fiber // nil while the carrier is idle
-	scope *Scope // the innermost open one
+	stack  coro.Stack
+	worker *Worker
+	fiber  *Fiber // nil while the carrier is idle
+	scope  *scope // the innermost open one
 
 	// pending counts what the next park must attend to: open scopes that have been
 	// cancelled, and followed contexts that are not yet watched.
@@ -30,28 +32,26 @@ type carrier struct {
 	patience    patience
 	inPull      bool // its latest stack to be read was that of an iterator under iter.Pull
 	dismissed   bool // it is idle, and is to end
-	wait        string
+	waitName    string
 	awaited     *Fiber // the child that the wait is for
-	handled     *Scope // a cancel that a patient wait has already acted on
-	interrupted *Scope // the cancelled scope that ended the wait
-	blind       *Scope // the latest target of an unwind that began in such an iterator
-	adapting    *Scope // where the innermost call of Adapt was made
+	handled     *scope // a cancel that a patient wait has already acted on
+	interrupted *scope // the cancelled scope that ended the wait
+	blind       *scope // the latest target of an unwind that began in such an iterator
+	adapting    *scope // where the innermost call of Adapt was made
 
 	served context.Context // not nil if the fiber is a handler; see RunHandler
 
 	blocking atomic.Pointer[scopectx.Context] // see BlockingContext
 	jobEntry uintptr                          // see Status.Job
 
-	waiter Waiter
-	timer  timer
-	body   Scope    // the outermost scope
+	waiter wait.Waiter
+	body   scope    // the outermost scope
 	next   *carrier // among the idle ones
 }
 
 func (c *carrier) init(w *Worker) {
-	c.waiter.carrier = c
-	c.waiter.worker = w
-	c.timer.owner = &c.waiter
+	c.worker = w
+	c.waiter.Init(c, &w.loop)
 	c.body.kind = kindBody
 	c.body.segment = &c.body
 	c.body.children.scope = &c.body
@@ -75,7 +75,7 @@ func (w *Worker) stackFor(f *Fiber) *coro.Stack {
 // main runs the current fiber, and after it every fiber that has no stack yet.
 func (c *carrier) main() {
 	defer c.afterGoexit()
-	w := c.waiter.worker
+	w := c.worker
 	// The first few stacks of a worker are most of what a short run costs. Later ones
 	// may be those of a crowd, for which memory matters more.
 	const presizedCarriers = 8
@@ -119,7 +119,7 @@ func (c *carrier) begin(f *Fiber) {
 	s := &c.body
 	s.fiber = f
 	s.phase = running
-	s.opened = w.nextSeq()
+	s.opened = w.loop.NextSeq()
 	c.scope = s
 
 	// Labels stay on a stack, so every fiber sets its own.
@@ -189,7 +189,7 @@ func (c *carrier) afterGoexit() {
 	defer c.afterGoexit() // a cleanup may call Goexit again
 	c.body.noteGoexit()
 	c.end(nil)
-	if w := c.waiter.worker; !w.stopped {
+	if w := c.worker; !w.stopped {
 		c.stack.RetireAfterGoexit(w.stackFor(w.next()))
 	}
 }

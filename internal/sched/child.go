@@ -29,7 +29,7 @@ type Options struct {
 // A roster lists children of a scope or of a group, oldest first.
 type roster struct {
 	oldest, newest *Fiber
-	scope          *Scope
+	scope          *scope
 	group          *Group // nil in a scope's own roster
 }
 
@@ -89,7 +89,7 @@ func (f *Fiber) SpawnBackground(name string, body Body) {
 	s.children.moveToOldest(s.spawn(body, nil, Options{Name: name, Kind: background, Daemon: true}))
 }
 
-func (s *Scope) spawn(body Body, bindings *Binding, opts Options) *Fiber {
+func (s *scope) spawn(body Body, bindings *Binding, opts Options) *Fiber {
 	child := s.fiber.worker.newFiber()
 	s.start(&s.children, child, nil, body, bindings, opts)
 	child.anonymous = true
@@ -98,7 +98,7 @@ func (s *Scope) spawn(body Body, bindings *Binding, opts Options) *Fiber {
 
 // start makes the zero Fiber child a child of s, listed in the roster in. Its
 // state goes in the zero Record room, or if that is nil in a pooled one.
-func (s *Scope) start(in *roster, child *Fiber, room *Record, body Body, bindings *Binding, opts Options) {
+func (s *scope) start(in *roster, child *Fiber, room *Record, body Body, bindings *Binding, opts Options) {
 	w := s.fiber.worker
 	if room == nil {
 		room = w.records.Get()
@@ -109,7 +109,7 @@ func (s *Scope) start(in *roster, child *Fiber, room *Record, body Body, binding
 	child.body = body
 	child.Bindings = bindings
 	child.roster = in
-	child.seq = w.nextSeq()
+	child.seq = w.loop.NextSeq()
 	child.kind = opts.Kind
 	child.daemon = opts.Daemon
 	in.add(child)
@@ -170,7 +170,7 @@ func (f *Fiber) finish() {
 		w.current = nil
 		return
 	}
-	w.ReadMail()
+	w.loop.ReadMail()
 	f.report()
 }
 
@@ -191,7 +191,7 @@ func (f *Fiber) report() {
 		parent.resume()
 	}
 	if f.extra != nil && f.extra.onEnd != nil {
-		f.extra.onEnd(f.worker)
+		f.extra.onEnd(&f.worker.loop)
 	}
 	if f.failure != nil {
 		s.childFailed(f, awaited)
@@ -202,7 +202,7 @@ func (f *Fiber) report() {
 }
 
 // childCanceled cuts s short, unless the child alone was cancelled.
-func (s *Scope) childCanceled(child *Fiber) {
+func (s *scope) childCanceled(child *Fiber) {
 	outOfTime := child.extra != nil && child.extra.outOfTime
 	if outOfTime {
 		// The deadline is that of s or of a scope around it, which may not know yet.
@@ -226,7 +226,7 @@ func (f *Fiber) forget() {
 	}
 }
 
-func (s *Scope) childFailed(child *Fiber, awaited bool) {
+func (s *scope) childFailed(child *Fiber, awaited bool) {
 	switch {
 	case child.kind == Go:
 		if !awaited && !s.interruptible() {
@@ -254,7 +254,7 @@ func (s *Scope) childFailed(child *Fiber, awaited bool) {
 }
 
 // interruptible reports whether a cancel of s would take effect promptly.
-func (s *Scope) interruptible() bool {
+func (s *scope) interruptible() bool {
 	c := s.fiber.carrier
 	if s.segment != c.scope.segment || c.patience != interruptible {
 		return false
@@ -263,7 +263,7 @@ func (s *Scope) interruptible() bool {
 }
 
 // keep reports whether s has room for the failure of a Brew child.
-func (s *Scope) keep(child *Fiber) bool {
+func (s *scope) keep(child *Fiber) bool {
 	extra := s.extras()
 	room := maxKeptFailures - extra.keptBrews
 	if child.outcome == panicked {

@@ -18,7 +18,7 @@ type entry struct {
 
 // A cleanup is called as its scope exits. The number seq is that of its entry.
 type cleanup interface {
-	call(s *Scope, seq uint64) error
+	call(s *scope, seq uint64) error
 }
 
 func (e entry) isVacant() bool {
@@ -30,7 +30,7 @@ func (f *Fiber) addCleanup(op string, fn cleanup, isSet bool) {
 	f.Enter(op)
 	fault.NeedFunc(op, isSet)
 	s := f.carrier.scope
-	s.entries = append(s.entries, entry{seq: f.worker.nextSeq(), cleanup: fn})
+	s.entries = append(s.entries, entry{seq: f.worker.loop.NextSeq(), cleanup: fn})
 }
 
 // Defer adds a cleanup to the innermost scope.
@@ -38,7 +38,7 @@ func (f *Fiber) Defer(fn func()) { f.addCleanup("Defer", deferFunc(fn), fn != ni
 
 type deferFunc func()
 
-func (fn deferFunc) call(*Scope, uint64) error {
+func (fn deferFunc) call(*scope, uint64) error {
 	fn()
 	return nil
 }
@@ -48,7 +48,7 @@ func (f *Fiber) Finally(fn func(error) error) { f.addCleanup("Finally", finallyF
 
 type finallyFunc func(error) error
 
-func (fn finallyFunc) call(s *Scope, seq uint64) error {
+func (fn finallyFunc) call(s *scope, seq uint64) error {
 	told := &s.extras().told
 	if told.failures < maxToldFailures {
 		told.outcome, told.err = s.resultSince(seq)
@@ -77,7 +77,7 @@ type told struct {
 const maxToldFailures = 4
 
 // resultSince is the result of s so far, for a cleanup with the number seq.
-func (s *Scope) resultSince(seq uint64) (outcome, error) {
+func (s *scope) resultSince(seq uint64) (outcome, error) {
 	outcome, err := s.result()
 	switch {
 	case outcome == canceled:
@@ -104,7 +104,7 @@ func (f *Fiber) DeferRevocably(fn func()) (revoke func()) {
 
 type revocableFunc struct{ atomic.Pointer[func()] }
 
-func (r *revocableFunc) call(*Scope, uint64) error {
+func (r *revocableFunc) call(*scope, uint64) error {
 	if fn := r.Load(); fn != nil {
 		(*fn)()
 	}
@@ -112,7 +112,7 @@ func (r *revocableFunc) call(*Scope, uint64) error {
 }
 
 // runCleanup runs the cleanup of e in a shielded scope of its own.
-func (s *Scope) runCleanup(e entry) {
+func (s *scope) runCleanup(e entry) {
 	inner := s.fiber.push(kindCleanup)
 	inner.owner = s
 	if err := inner.run(func() error { return e.cleanup.call(s, e.seq) }); err != nil {
@@ -121,7 +121,7 @@ func (s *Scope) runCleanup(e entry) {
 }
 
 // cleanupPanicked records p, the panic of a cleanup of s.
-func (s *Scope) cleanupPanicked(p error, escalate bool) {
+func (s *scope) cleanupPanicked(p error, escalate bool) {
 	extra := s.extras()
 	switch {
 	case extra.ownPanic != nil:

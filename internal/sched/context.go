@@ -11,7 +11,7 @@ import (
 )
 
 // environment returns the values and the deadline in force in s.
-func (s *Scope) environment() *scopectx.Env {
+func (s *scope) environment() *scopectx.Env {
 	if s.env != nil {
 		return s.env
 	}
@@ -42,8 +42,8 @@ func (f *Fiber) inherited() *scopectx.Env {
 	return env
 }
 
-func (s *Scope) deadline() time.Time {
-	return s.fiber.worker.run.epoch.Add(time.Duration(s.timer.when))
+func (s *scope) deadline() time.Time {
+	return s.fiber.worker.loop.Time(s.timer.When)
 }
 
 // Context returns the context of the innermost scope of f, which is running.
@@ -52,7 +52,7 @@ func (f *Fiber) Context() context.Context { return f.carrier.scope.context() }
 // Values returns a context that has the values of [Fiber.Context], and never ends.
 func (f *Fiber) Values() context.Context { return f.carrier.scope.environment().Values() }
 
-func (s *Scope) context() *scopectx.Context {
+func (s *scope) context() *scopectx.Context {
 	if s.ctx != nil {
 		return s.ctx
 	}
@@ -74,7 +74,7 @@ func (s *Scope) context() *scopectx.Context {
 // line, since its frame would make a fiber's stack grow at its first Blocking call.
 //
 //go:noinline
-func (s *Scope) limitContext() {
+func (s *scope) limitContext() {
 	switch {
 	case s.followed != nil:
 		s.ctx.Limit.Follow(s.followed)
@@ -86,7 +86,7 @@ func (s *Scope) limitContext() {
 }
 
 // followedLimit keeps its result, because a deep context is slow to give its channel.
-func (s *Scope) followedLimit() *scopectx.Limit {
+func (s *scope) followedLimit() *scopectx.Limit {
 	extra := s.extras()
 	if extra.limit == nil {
 		extra.limit = new(scopectx.Limit).Follow(s.followed)
@@ -95,7 +95,7 @@ func (s *Scope) followedLimit() *scopectx.Limit {
 }
 
 // endContext ends the context of s, and with it those of the scopes inside.
-func (s *Scope) endContext(reason *fault.Reason) {
+func (s *scope) endContext(reason *fault.Reason) {
 	for inner := s; inner != nil && inner.phase != closed && inner.segment == s.segment; inner = inner.inner {
 		if inner.ctx != nil {
 			inner.ctx.End(reason)
@@ -105,16 +105,16 @@ func (s *Scope) endContext(reason *fault.Reason) {
 
 // follow has ctx cancel s. To watch a context is costly and many scopes never park,
 // so the watch begins at the first park.
-func (s *Scope) follow(ctx context.Context) {
+func (s *scope) follow(ctx context.Context) {
 	c := s.fiber.carrier
 	s.followed = ctx
 	c.unwatched++
 	c.pending++
 }
 
-func (s *Scope) isUnwatched() bool { return s.followed != nil && s.opened > s.fiber.carrier.watchedAt }
+func (s *scope) isUnwatched() bool { return s.followed != nil && s.opened > s.fiber.carrier.watchedAt }
 
-func (s *Scope) unfollow() {
+func (s *scope) unfollow() {
 	if c := s.fiber.carrier; s.isUnwatched() {
 		c.unwatched--
 		c.pending--
@@ -133,10 +133,10 @@ func (c *carrier) watchContexts() {
 			s.watch()
 		}
 	}
-	c.watchedAt = c.waiter.worker.seq
+	c.watchedAt = c.worker.loop.Seq
 }
 
-func (s *Scope) watch() {
+func (s *scope) watch() {
 	ctx := s.followed
 	if ctx.Err() != nil {
 		s.cancel(fault.ReasonOf(ctx))
@@ -146,8 +146,8 @@ func (s *Scope) watch() {
 		return
 	}
 	w := s.fiber.worker
-	seq := w.nextSeq()
-	s.extras().unwatch = w.postWhenDone(ctx, func() {
+	seq := w.loop.NextSeq()
+	s.extras().unwatch = w.loop.PostWhenDone(ctx, func() {
 		if s.holds(seq) {
 			s.cancel(fault.ReasonOf(ctx))
 		}
@@ -158,15 +158,15 @@ func (s *Scope) watch() {
 // has seen the context of f end calls it, so that the fiber and its context agree.
 func (f *Fiber) CatchUp() {
 	w, c := f.worker, f.carrier
-	if w.timers.len() > 0 {
-		w.fireTimers(w.now())
+	if _, armed := w.loop.NextTimer(); armed {
+		w.loop.FireTimers(w.loop.Now())
 	}
 	for s := c.scope; s != nil; s = s.outer {
 		s.catchUp()
 	}
 }
 
-func (s *Scope) catchUp() {
+func (s *scope) catchUp() {
 	if s.reason != nil {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 )
 
 // A Driver takes over the decisions that production leaves to chance, so that a
@@ -35,8 +36,8 @@ type Driver interface {
 	Yields(f *Fiber) bool
 	// Posted receives mail, whose worker may have stopped.
 	Posted(l Letter)
-	// Armed announces a timer.
-	Armed(w *Control, t Timer)
+	// Armed announces a timer. A deadline cancels a scope, and does not wake a fiber.
+	Armed(w *Control, t *loop.Timer, isDeadline bool)
 	// Pick chooses among n ready branches of a choice that f is making.
 	Pick(f *Fiber, n int) int
 	// Go runs fn, a job of f, on a goroutine of its own.
@@ -155,29 +156,18 @@ func (w *Control) Root() *Fiber { return &w.root }
 // or nil.
 func (w *Control) StandIn() *Fiber { return w.standIn }
 
-// A Timer is a driver's view of a timer. It can be compared, until the timer fires
-// or is stopped.
-type Timer struct {
-	Due        time.Duration // since the run began
-	IsDeadline bool          // it cancels a scope, and does not wake a fiber
-	timer      *timer
-}
+// Loop returns the loop of w, whose timers the driver fires.
+func (w *Control) Loop() *loop.Loop { return &w.loop }
 
-func (t *timer) view() Timer {
-	_, isDeadline := t.owner.(*Scope)
-	return Timer{time.Duration(t.when), isDeadline, t}
-}
+// drivenLoop is the [loop.Simulator] of a worker that has a driver.
+type drivenLoop Control
 
-// NextTimer returns the earliest timer of w.
-func (w *Control) NextTimer() (Timer, bool) {
-	if w.timers.len() == 0 {
-		return Timer{}, false
-	}
-	return w.timers.heap[0].view(), true
-}
+func (w *drivenLoop) Posted(m loop.Mail) { w.run.Driver.Posted((*Control)(w).letter(m)) }
 
-// FireTimers fires the timers that are due at now, in order.
-func (w *Control) FireTimers(now time.Duration) { (*Worker)(w).fireTimers(int64(now)) }
+func (w *drivenLoop) Armed(t *loop.Timer) {
+	_, isDeadline := t.Owner.(*scope)
+	w.run.Driver.Armed((*Control)(w), t, isDeadline)
+}
 
 // A Letter is mail that has not yet landed in its worker's mailbox. Letters can be
 // compared.
@@ -193,15 +183,15 @@ type Letter struct {
 	ContextEnd bool   // a context that the worker follows has ended
 	JobOf      *Fiber // a job of this fiber has ended
 
-	mail mail
+	mail loop.Mail
 }
 
-func (w *Control) letter(m mail) Letter {
-	l := Letter{To: w, Key: m.mailKey(), mail: m}
+func (w *Control) letter(m loop.Mail) Letter {
+	l := Letter{To: w, Key: m.Key(), mail: m}
 	switch m := m.(type) {
 	case *canceler:
 		l.Cancel = true
-	case *task:
+	case *loop.Task:
 		l.ContextEnd = true
 	case interface{ caller() *Fiber }:
 		l.JobOf = m.caller()
@@ -210,21 +200,10 @@ func (w *Control) letter(m mail) Letter {
 }
 
 // Task returns a letter that has w call do.
-func (w *Control) Task(do func()) Letter { return w.letter(&task{do: do}) }
+func (w *Control) Task(do func()) Letter { return w.letter(&loop.Task{Do: do}) }
 
 // Land puts l in its mailbox, where production would have put it at once.
-func (l Letter) Land() {
-	box := &l.To.mailbox
-	box.mu.Lock()
-	defer box.mu.Unlock()
-	if !box.closed {
-		box.items = append(box.items, l.mail)
-		l.To.alerts.Or(alertMail)
-	}
-}
-
-// HasMail reports whether anything is in the mailbox of w.
-func (w *Control) HasMail() bool { return w.alerts.Load()&alertMail != 0 }
+func (l Letter) Land() { l.To.loop.Land(l.mail) }
 
 // Stacks returns how many stacks w has made.
 func (w *Control) Stacks() int { return w.idle.made }

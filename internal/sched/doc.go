@@ -1,10 +1,9 @@
 // Package sched is brew's scheduler. It has workers, fibers, scopes and
-// cancellation, and the waiting lines on which every primitive is built.
-// ARCHITECTURE.md has a map of its files and a glossary.
+// cancellation. ARCHITECTURE.md has a map of its files and a glossary.
 //
 // Only the running stack of a [Worker] touches that worker's fibers, scopes, groups
 // and timers, so none of them needs a lock. Other goroutines reach a worker in two
-// ways. They post to its mailbox, or they claim a [Waiter] that stands in a [Line].
+// ways. They post to its mailbox, or they claim a [wait.Waiter] that stands in a line.
 //
 // A primitive that may park does this:
 //

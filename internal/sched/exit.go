@@ -10,7 +10,7 @@ import (
 )
 
 // notePanic records what the body of s panicked with.
-func (s *Scope) notePanic(v any) {
+func (s *scope) notePanic(v any) {
 	if c := s.fiber.carrier; c.scope != s {
 		c.followCaller()
 	}
@@ -29,7 +29,7 @@ func (s *Scope) notePanic(v any) {
 
 // noteCancel records that a cancel has unwound the body of s. An unwind that began
 // under iter.Pull could not see the rest of its way, and may turn out to be wrong.
-func (s *Scope) noteCancel(u *unwinding) {
+func (s *scope) noteCancel(u *unwinding) {
 	c := s.fiber.carrier
 	if !u.target.holds(u.opened+1) || u.target.depth > s.depth {
 		s.leavingFor = nil
@@ -48,7 +48,7 @@ func (s *Scope) noteCancel(u *unwinding) {
 
 // markIteratorScopes is called as s catches a panic. If that comes from the body of a
 // range loop, it tells the scopes that the iterator has opened.
-func (s *Scope) markIteratorScopes() {
+func (s *scope) markIteratorScopes() {
 	contained := s
 	for contained != nil && contained.kind != kindContained {
 		contained = contained.outer
@@ -63,13 +63,13 @@ func (s *Scope) markIteratorScopes() {
 }
 
 // noteGoexit records that runtime.Goexit is leaving s.
-func (s *Scope) noteGoexit() {
+func (s *scope) noteGoexit() {
 	f := s.fiber
 	// A cleanup that has begun since the latest Goexit must have called its own.
 	if extra := f.extras(); (extra.exitErr == nil || s.opened > extra.exitSeq) && !f.worker.killed {
 		f.worker.run.abort(nil)
 		extra.exitErr = fault.ErrGoexit
-		extra.exitSeq = f.worker.nextSeq()
+		extra.exitSeq = f.worker.loop.NextSeq()
 	}
 	s.cancel(exited)
 	s.leavingFor = s
@@ -77,7 +77,7 @@ func (s *Scope) noteGoexit() {
 }
 
 // abandon exits a nested scope that runtime.Goexit is leaving.
-func (s *Scope) abandon() {
+func (s *scope) abandon() {
 	if s.phase == closed {
 		return
 	}
@@ -90,13 +90,13 @@ func (s *Scope) abandon() {
 
 // exit walks the list of s, newest first, after its body has returned err or has
 // unwound. It leaves s innermost.
-func (s *Scope) exit(err error) {
+func (s *scope) exit(err error) {
 	f, c := s.fiber, s.fiber.carrier
 	if c.scope != s {
 		c.followCaller()
 	}
 	s.phase = exiting
-	f.worker.ReadMail()
+	f.worker.loop.ReadMail()
 	if err != nil {
 		s.noteError(err)
 	}
@@ -108,7 +108,7 @@ func (s *Scope) exit(err error) {
 	case s.extra != nil && s.extra.ownErr != nil:
 		s.cancelChildren(fault.Because(s.extra.ownErr))
 	}
-	for handled := s.leavingFor; ; f.worker.ReadMail() {
+	for handled := s.leavingFor; ; f.worker.loop.ReadMail() {
 		child, last := s.children.newest, len(s.entries)-1
 		switch {
 		case child != nil && (last < 0 || child.seq > s.entries[last].seq && child.kind != background):
@@ -130,7 +130,7 @@ func (s *Scope) exit(err error) {
 }
 
 // noteError records the error that the body of s returned.
-func (s *Scope) noteError(err error) {
+func (s *scope) noteError(err error) {
 	// The body may have seen a context end before the worker did.
 	if s.pendingReason() == nil && fault.TimedOut.Explains(err) {
 		if s.segment.ctx != nil {
@@ -155,7 +155,7 @@ func (s *Scope) noteError(err error) {
 }
 
 // join comes one park closer to joining child, the newest on the list of s.
-func (s *Scope) join(child *Fiber, handled *Scope) *Scope {
+func (s *scope) join(child *Fiber, handled *scope) *scope {
 	if child.Ended() {
 		s.children.remove(child)
 		s.collect(child)
@@ -170,7 +170,7 @@ func (s *Scope) join(child *Fiber, handled *Scope) *Scope {
 }
 
 // joinGroup comes one park closer to joining g, the newest on the list of s.
-func (s *Scope) joinGroup(g *Group, handled *Scope) *Scope {
+func (s *scope) joinGroup(g *Group, handled *scope) *scope {
 	if g.live > 0 {
 		g.wanted = wantExit
 		handled = s.await(g.nextToJoin(), handled)
@@ -187,7 +187,7 @@ func (s *Scope) joinGroup(g *Group, handled *Scope) *Scope {
 
 // await parks once for child, and acts on a cancel that comes meanwhile. It returns
 // the latest cancel that it has acted on.
-func (s *Scope) await(child *Fiber, handled *Scope) *Scope {
+func (s *scope) await(child *Fiber, handled *scope) *scope {
 	f := s.fiber
 	// If the body has itself cancelled the child, an outer cancel has nothing to add to
 	// this wait. It then does not unwind, which could erase a result on its way out.
@@ -217,7 +217,7 @@ func (s *Scope) await(child *Fiber, handled *Scope) *Scope {
 }
 
 // collect takes over the failure, if any, of a child that nobody has joined.
-func (s *Scope) collect(child *Fiber) {
+func (s *scope) collect(child *Fiber) {
 	if child.failure == nil {
 		return
 	}

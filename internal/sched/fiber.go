@@ -3,6 +3,8 @@ package sched
 import (
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/loop"
+	"github.com/brew/brew/internal/wait"
 )
 
 // A Body is what a fiber runs.
@@ -71,7 +73,7 @@ type Binding struct {
 type fiberExtra struct {
 	canceler     *canceler
 	thread       *Worker // runs the body in this fiber's stead
-	onEnd        func(*Worker)
+	onEnd        func(*loop.Loop)
 	logged       []error // failures that must not be logged again
 	failedIn     failedScope
 	rethrown     []error   // the latest panics that rethrow has raised
@@ -117,8 +119,11 @@ func (f *Fiber) Retire() bool {
 // Worker returns the worker that f belongs to.
 func (f *Fiber) Worker() *Worker { return f.worker }
 
+// Loop returns the loop of that worker.
+func (f *Fiber) Loop() *loop.Loop { return &f.worker.loop }
+
 // Waiter returns the waiter of f, which must be running.
-func (f *Fiber) Waiter() *Waiter { return &f.carrier.waiter }
+func (f *Fiber) Waiter() *wait.Waiter { return &f.carrier.waiter }
 
 // Body returns what f runs.
 func (f *Fiber) Body() Body { return f.body }
@@ -185,7 +190,7 @@ func (f *Fiber) IsCaller() bool {
 
 // Enter begins op, a call on f that never parks.
 func (f *Fiber) Enter(op string) {
-	if !f.running() || f.worker.alerts.Load() != 0 {
+	if !f.running() || f.worker.loop.Alerts.Load() != 0 {
 		f.enterSlow(op, false)
 	}
 }
@@ -193,7 +198,7 @@ func (f *Fiber) Enter(op string) {
 // Checkpoint begins op, a call on f that may park. It yields if f has had a long
 // run of calls that did not.
 func (f *Fiber) Checkpoint(op string) {
-	if !f.running() || f.worker.alerts.Load() != 0 { // EnterToPark, without the call
+	if !f.running() || f.worker.loop.Alerts.Load() != 0 { // EnterToPark, without the call
 		f.enterSlow(op, true)
 		f.offerYield()
 	}
@@ -224,7 +229,7 @@ func (f *Fiber) exceedBudget(op string, forInput bool) {
 		f.UnwindIfCanceled()
 		return
 	}
-	w.turnsLeft = 0
+	w.loop.TurnsLeft = 0
 	f.passTurn(op)
 	if !forInput || !f.TimedOut() {
 		f.UnwindIfCanceled()
@@ -233,7 +238,7 @@ func (f *Fiber) exceedBudget(op string, forInput bool) {
 
 // EnterToPark is Checkpoint without the yield, so it never unwinds.
 func (f *Fiber) EnterToPark(op string) {
-	if !f.running() || f.worker.alerts.Load() != 0 {
+	if !f.running() || f.worker.loop.Alerts.Load() != 0 {
 		f.enterSlow(op, true)
 	}
 }
@@ -244,7 +249,7 @@ func (f *Fiber) enterSlow(op string, mayPark bool) {
 			"use the *Fiber passed to the function you are in, or from a plain goroutine a call that takes a context", op))
 	}
 	w := f.worker
-	if w.alerts.Load()&alertDraining != 0 {
+	if w.loop.Alerts.Load()&alertDraining != 0 {
 		if mayPark {
 			panic(parkedInDrain(op))
 		}
@@ -254,5 +259,5 @@ func (f *Fiber) enterSlow(op string, mayPark bool) {
 	if driver := w.run.Driver; driver != nil {
 		driver.Step(f, op)
 	}
-	w.ReadMail()
+	w.loop.ReadMail()
 }

@@ -30,7 +30,7 @@ func (f *Fiber) Graceful(grace time.Duration, drain func(), fn func() error) err
 
 // startGrace is called on a Graceful scope when a cancel has come for the segment
 // outside it.
-func (s *Scope) startGrace() {
+func (s *scope) startGrace() {
 	if s.phase == closed || s.extra.drain == nil {
 		return
 	}
@@ -70,9 +70,9 @@ func (f *Fiber) callDrain(drain func()) {
 	w := f.worker
 	caller := w.current
 	w.current = f
-	w.alerts.Or(alertDraining)
+	w.loop.Alerts.Or(alertDraining)
 	defer func() {
-		w.alerts.And(^alertDraining)
+		w.loop.Alerts.And(^alertDraining)
 		w.current = caller
 	}()
 	drain()

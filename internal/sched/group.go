@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/wait"
 )
 
 // want is what the owner of a group is parked for.
@@ -34,7 +35,7 @@ type Group struct {
 	wanted   want
 
 	// Watchers are woken, one for each member that ends.
-	Watchers Line
+	Watchers wait.Line
 	// OnEnd, if set, is told at once of each member that ends, and answers for
 	// its failure.
 	OnEnd func(member *Fiber)
@@ -45,7 +46,7 @@ func (g *Group) Init(f *Fiber) {
 	f.Enter("NewGroup")
 	g.members.scope = f.carrier.scope
 	g.members.group = g
-	g.seq = f.worker.nextSeq()
+	g.seq = f.worker.loop.NextSeq()
 	g.bindings = f.Bindings
 }
 
@@ -122,8 +123,8 @@ func (g *Group) memberEnded(member *Fiber) {
 		owner.resume()
 	}
 	if !g.Watchers.Empty() {
-		if l := g.Watchers.ClaimFirst(member.worker); l != nil {
-			l.waiter.Wake(member.worker)
+		if l := g.Watchers.ClaimFirst(member.Loop()); l != nil {
+			l.Waiter().Wake(member.Loop())
 			awaited = true
 		}
 	}
@@ -153,7 +154,7 @@ func (g *Group) nextToJoin() *Fiber {
 	return member
 }
 
-func (g *Group) wait(f *Fiber, op string, wanted want) {
+func (g *Group) park(f *Fiber, op string, wanted want) {
 	g.wanted = wanted
 	f.carrier.waiter.Begin()
 	woken := f.Park(op)
@@ -175,7 +176,7 @@ func (g *Group) Next(f *Fiber, op string) *Fiber {
 	f.Checkpoint(op)
 	g.Owner(op)
 	if !g.Ready() && g.size > 0 {
-		g.wait(f, op, wantOne)
+		g.park(f, op, wantOne)
 	}
 	return g.TryNext()
 }
@@ -219,7 +220,7 @@ func (g *Group) WaitAll(f *Fiber, op string) {
 	f.Checkpoint(op)
 	g.Owner(op)
 	if g.live > 0 {
-		g.wait(f, op, wantAll)
+		g.park(f, op, wantAll)
 	}
 }
 

@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 )
 
 // A Handle is a child as its parent holds it.
 type Handle struct {
 	Fiber *Fiber // apart, so that the Handle can stay on its owner's stack
 
-	scope  *Scope
+	scope  *scope
 	seq    uint64
 	joined bool
 }
@@ -31,14 +32,14 @@ func (h *Handle) Start(f *Fiber, room *Record, body Body, opts Options) {
 func (h *Handle) Owner(op string) *Fiber { return h.scope.checkOwner(op, h.seq) }
 
 //go:norace
-func (s *Scope) checkOwner(op string, seq uint64) *Fiber {
+func (s *scope) checkOwner(op string, seq uint64) *Fiber {
 	if s == nil || !s.holds(seq) || !s.fiber.running() {
 		panic(s.misusedHandle(op, seq))
 	}
 	return s.fiber
 }
 
-func (s *Scope) misusedHandle(op string, seq uint64) error {
+func (s *scope) misusedHandle(op string, seq uint64) error {
 	switch {
 	case s == nil:
 		return fault.Misuse("%s was called on a zero value; get one from Start, Go or NewGroup", op)
@@ -65,7 +66,7 @@ func (h *Handle) Canceler() context.CancelCauseFunc {
 }
 
 // OnEnd has fn called on the worker when the child, which is live, ends.
-func (h *Handle) OnEnd(fn func(*Worker)) { h.Fiber.extras().onEnd = fn }
+func (h *Handle) OnEnd(fn func(*loop.Loop)) { h.Fiber.extras().onEnd = fn }
 
 // Await begins op, a join by f. If it reports true, f must Park, and unwind if that
 // fails. Then f may Take the child.

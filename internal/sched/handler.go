@@ -13,7 +13,7 @@ import (
 // The failure is a panic or an error. It is nil if fn succeeded or was only
 // cancelled. The result canceled says that a cancel kept fn from finishing.
 func (f *Fiber) RunHandler(ctx context.Context, fn func() error) (canceled bool, failure error) {
-	var s *Scope
+	var s *scope
 	if ctx == nil {
 		s = f.open("Contained", kindHandler, fn)
 		f.carrier.served = context.Background()
@@ -35,7 +35,7 @@ func (f *Fiber) RunHandler(ctx context.Context, fn func() error) (canceled bool,
 // canceledHandler carries the failure, if any, of a cancelled handler out of its scope.
 type canceledHandler struct{ error }
 
-func (s *Scope) concludeHandler() error {
+func (s *scope) concludeHandler() error {
 	stopped := s.stoppedBy() != nil
 	if reason := s.pendingReason(); reason != nil && s.extra != nil && saysOnlyCancel(s.extra.ownErr, reason) {
 		s.extra.ownErr = nil

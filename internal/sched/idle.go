@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brew/brew/internal/coro"
+	"github.com/brew/brew/internal/loop"
 )
 
 const (
@@ -73,7 +74,7 @@ func (w *Worker) trimLater() {
 		return // it would be an event of the simulation
 	}
 	w.idle.fewest = w.idle.count
-	w.idle.trimTimer = time.AfterFunc(trimInterval, func() { w.post(&task{do: w.trim}) })
+	w.idle.trimTimer = time.AfterFunc(trimInterval, func() { w.loop.Post(&loop.Task{Do: w.trim}) })
 }
 
 // trim ends as many carriers as have not been needed since the latest trim.
@@ -81,7 +82,7 @@ func (w *Worker) trim() {
 	idle := &w.idle
 	idle.trimIsDue = w.current != nil
 	if idle.trimIsDue {
-		w.turnsLeft = 0 // a call that does not park must not switch stacks
+		w.loop.TurnsLeft = 0 // a call that does not park must not switch stacks
 		return
 	}
 	w.endCarriers(min(idle.fewest, idle.count-keptIdleCarriers))

@@ -3,10 +3,10 @@ package sched
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/loop"
 )
 
 // An Observer hears of one worker's life, on that worker.
@@ -60,19 +60,12 @@ func (w *Inspector) Counters() Counters {
 }
 
 // Ask has the worker call answer when it next reads its mail.
-func (w *Inspector) Ask(answer func()) { (*Worker)(w).post(&task{do: answer}) }
+func (w *Inspector) Ask(answer func()) { w.loop.Post(&loop.Task{Do: answer}) }
 
 // Ping asks for a sign of life, which the worker gives at its next switch. It reports
 // whether the worker is asleep, and if not, whether it has answered the last ping.
 func (w *Inspector) Ping() (asleep, answered bool) {
-	box := &w.mailbox
-	box.mu.Lock()
-	defer box.mu.Unlock()
-	if box.asleep {
-		box.announceWake = true
-		return true, true
-	}
-	return false, w.alerts.Or(alertPing)&alertPing == 0
+	return w.loop.Ping(w.observer.Resume)
 }
 
 // Warn calls warn on a goroutine that the run waits for. The context has the values
@@ -95,7 +88,7 @@ type Glimpse struct {
 //
 //go:norace
 func (w *Inspector) Glimpse() Glimpse {
-	glimpse := Glimpse{Alone: w.counts.started-w.counts.ended <= 1, Pinged: w.alerts.Load()&alertPing != 0}
+	glimpse := Glimpse{Alone: w.counts.started-w.counts.ended <= 1, Pinged: w.loop.Alerts.Load()&loop.AlertPing != 0}
 	var c *carrier
 	if f := w.current; f != nil {
 		if r := f.record; r != nil {
@@ -108,20 +101,11 @@ func (w *Inspector) Glimpse() Glimpse {
 	glimpse.Carrier = frames.Address(c)
 	ownTimers := 0
 	for s := c.scope; s != nil; s = s.outer {
-		if t := s.timer; t != nil && t.slot != 0 {
+		if t := s.timer; t != nil && t.IsArmed() {
 			ownTimers++
 		}
 	}
-	earliest := w.timers.earliest
-	timerIsDue := len(w.timers.heap) > ownTimers && earliest != 0 && earliest <= (*Worker)(w).now()
-	glimpse.OthersAreDue = !glimpse.Alone && (w.head != nil || timerIsDue || w.hasInput())
+	armed, due := w.loop.GlimpseTimers()
+	glimpse.OthersAreDue = !glimpse.Alone && (w.head != nil || due && armed > ownTimers || w.loop.HasInput())
 	return glimpse
-}
-
-// hasInput reports whether mail or a socket has work for a fiber.
-func (w *Inspector) hasInput() bool {
-	w.mailbox.mu.Lock()
-	defer w.mailbox.mu.Unlock()
-	return slices.ContainsFunc(w.mailbox.items, func(m mail) bool { return m.mailKey() != 0 }) ||
-		w.poller != nil && w.poller.Pending()
 }

@@ -60,7 +60,7 @@ func (j *Job[T]) run(w *Worker) {
 		if j.settled.Swap(true) {
 			j.dispose()
 		} else {
-			w.post(j)
+			w.loop.Post((*jobEnd[T])(j))
 		}
 	}()
 	var stack presize.Stack
@@ -71,10 +71,13 @@ func (j *Job[T]) run(w *Worker) {
 	stack.Learn()
 }
 
-func (j *Job[T]) mailKey() uint64 { return j.key }
-func (j *Job[T]) caller() *Fiber  { return j.fiber }
+// A jobEnd is the mail that tells the worker of the end of a job.
+type jobEnd[T any] Job[T]
 
-func (j *Job[T]) deliver() {
+func (j *jobEnd[T]) Key() uint64    { return j.key }
+func (j *jobEnd[T]) caller() *Fiber { return j.fiber }
+
+func (j *jobEnd[T]) Deliver() {
 	j.ended = true
 	if j.awaited && j.fiber.carrier.parked {
 		j.fiber.carrier.resume()
@@ -106,7 +109,7 @@ func (j *Job[T]) Finish(op string) (T, error) {
 func (j *Job[T]) waitPatiently(op string) {
 	f := j.fiber
 	j.awaited = true
-	for handled := (*Scope)(nil); !j.ended; {
+	for handled := (*scope)(nil); !j.ended; {
 		if target := f.parkPatiently(op, awaitingJob, handled); target != nil {
 			if f.carrier.scope != f.carrier.adapting {
 				f.carrier.cancelChildrenUpTo(target)

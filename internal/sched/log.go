@@ -50,13 +50,13 @@ func (old *failedScope) explains(err error) bool {
 }
 
 // rememberValues is called as s ends with err, which may be nil.
-func (s *Scope) rememberValues(err error) {
+func (s *scope) rememberValues(err error) {
 	if err != nil && s.followed != nil && s.kind != kindHandler {
 		s.fiber.extras().failedIn.replace(err, s)
 	}
 }
 
-func (old *failedScope) replace(err error, s *Scope) {
+func (old *failedScope) replace(err error, s *scope) {
 	if cameFromInside := old.opened > s.opened && old.explains(err); !cameFromInside {
 		*old = failedScope{err, s.environment(), s.opened}
 	}

@@ -8,17 +8,18 @@ import (
 
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/loop"
 )
 
 // open begins op, a call that runs fn in a nested scope.
-func (f *Fiber) open(op string, kind scopeKind, fn func() error) *Scope {
+func (f *Fiber) open(op string, kind scopeKind, fn func() error) *scope {
 	f.EnterToPark(op)
 	fault.NeedFunc(op, fn != nil)
 	return f.nest(kind, fn)
 }
 
 // nest opens a scope in which the caller is going to run fn.
-func (f *Fiber) nest(kind scopeKind, fn func() error) *Scope {
+func (f *Fiber) nest(kind scopeKind, fn func() error) *scope {
 	if frames.CalledOnWorker(fn) {
 		return f.push(kind)
 	}
@@ -51,18 +52,18 @@ func (f *Fiber) WithContext(ctx context.Context, fn func() error) error {
 	return s.run(fn)
 }
 
-func (s *Scope) expireAfter(d time.Duration) {
+func (s *scope) expireAfter(d time.Duration) {
 	w := s.fiber.worker
 	if s.timer == nil {
-		s.timer = &timer{owner: s}
+		s.timer = &loop.Timer{Owner: s}
 	}
 	if d <= 0 {
-		s.timer.when = w.now()
-		s.expire()
+		s.timer.When = w.loop.Now()
+		s.Expire()
 		return
 	}
-	w.arm(s.timer, w.after(d))
+	w.loop.Arm(s.timer, w.loop.After(d))
 }
 
-// expire is called when the timer of s fires.
-func (s *Scope) expire() { s.cancel(fault.TimedOut) }
+// Expire is called when the timer of s fires.
+func (s *scope) Expire() { s.cancel(fault.TimedOut) }

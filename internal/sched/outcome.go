@@ -57,7 +57,7 @@ func (x *failures) forgetWithin(err error) {
 
 // conclude closes a nested scope that has exited. It returns the scope's error, or
 // continues its panic or an outer cancel.
-func (s *Scope) conclude() error {
+func (s *scope) conclude() error {
 	f := s.fiber
 	if s.kind == kindHandler {
 		return s.concludeHandler()
@@ -97,14 +97,14 @@ func (s *Scope) conclude() error {
 
 // contains reports whether s stops a panic. Go does not let an iterator stop that
 // of its loop's body.
-func (s *Scope) contains() bool {
+func (s *scope) contains() bool {
 	doomed := s.fiber.extra != nil && s.fiber.extra.doomed
 	fromLoop := s.extra != nil && fault.SamePanic(s.extra.ownPanic, s.extra.loopPanic)
 	return s.kind == kindContained && !doomed && !fromLoop
 }
 
 // passingCancel returns the outer scope that a cancel is leaving s for, or nil.
-func (s *Scope) passingCancel() *Scope {
+func (s *scope) passingCancel() *scope {
 	if s.leavingFor == nil && s.progress == cutShort && s.reason == nil && (s.extra == nil || !s.extra.any()) {
 		// An outer cancel stopped the children while the body was not parked. To
 		// return nil would claim that they had finished.
@@ -117,7 +117,7 @@ func (s *Scope) passingCancel() *Scope {
 }
 
 // passOn closes s, and continues the cancel of target.
-func (s *Scope) passOn(target *Scope) error {
+func (s *scope) passOn(target *scope) error {
 	c, outer := s.fiber.carrier, s.outer
 	returned := s.progress != unwound
 	if s.contains() {
@@ -135,7 +135,7 @@ func (s *Scope) passOn(target *Scope) error {
 }
 
 // handOver gives the failures of s to the scope outside it.
-func (s *Scope) handOver() {
+func (s *scope) handOver() {
 	if s.extra == nil {
 		return
 	}
@@ -150,7 +150,7 @@ func (s *Scope) handOver() {
 }
 
 // logPanics logs the panics of s, and forgets them.
-func (s *Scope) logPanics(message string) {
+func (s *scope) logPanics(message string) {
 	if s.extra == nil {
 		return
 	}
@@ -163,7 +163,7 @@ func (s *Scope) logPanics(message string) {
 
 // pendingReason returns the reason of the outermost cancel that has come for s or a
 // scope around it, as far as the nearest shield. It returns nil if there is none.
-func (s *Scope) pendingReason() *fault.Reason {
+func (s *scope) pendingReason() *fault.Reason {
 	if target := s.segment.target; target != nil && target.depth <= s.depth {
 		return target.reason
 	}
@@ -171,7 +171,7 @@ func (s *Scope) pendingReason() *fault.Reason {
 }
 
 // stoppedBy returns the reason of the cancel that kept s from finishing, or nil.
-func (s *Scope) stoppedBy() *fault.Reason {
+func (s *scope) stoppedBy() *fault.Reason {
 	switch {
 	case s.leavingFor != nil:
 		return s.leavingFor.reason
@@ -185,13 +185,13 @@ func (s *Scope) stoppedBy() *fault.Reason {
 
 // expired reports whether s is a nested scope that its own timer or context has
 // cancelled. Such a scope ends with that error, and not as cancelled.
-func (s *Scope) expired() bool {
+func (s *scope) expired() bool {
 	return s.reason != nil && s.reason.Origin != fault.Request && s.kind != kindBody && s.kind != kindHandler
 }
 
 // result ranks what s has to report: panics, then errors, then a cancel. The error
 // is nil unless s has failed or panicked.
-func (s *Scope) result() (outcome, error) {
+func (s *scope) result() (outcome, error) {
 	var panics, errs []error
 	if s.extra != nil {
 		panics, errs = s.extra.ranked()

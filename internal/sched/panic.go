@@ -10,6 +10,7 @@ import (
 
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/loop"
 )
 
 // caught returns the panic whose value v the caller has just recovered on f. It may
@@ -82,7 +83,7 @@ func (f *Fiber) doublePanic(first, second error) error {
 	f.extras().doomed = true
 	if handler := f.nearestHandler(); handler != nil {
 		f.Log(slog.LevelError, "brew: double panic; ending the handler", "err", fatal)
-		handler.worker.post(&task{key: handler.seq, do: func() { handler.cancelTree(fault.Because(fatal)) }})
+		handler.worker.loop.Post(&loop.Task{For: handler.seq, Do: func() { handler.cancelTree(fault.Because(fatal)) }})
 	} else {
 		f.Log(slog.LevelError, "brew: double panic; ending the run", "err", fatal)
 		f.worker.run.abort(fatal)

@@ -1,9 +1,11 @@
 package sched
 
 import (
+	"sync"
 	"time"
 
 	"github.com/brew/brew/internal/coro"
+	"github.com/brew/brew/internal/wait"
 )
 
 // patience says what a cancel does to a wait.
@@ -32,7 +34,7 @@ func (f *Fiber) Park(name string) bool {
 // So the queue's Send and Recv spell Park out in their own frames.
 func (f *Fiber) Leave(name string) coro.Door {
 	c, w := f.carrier, f.worker
-	c.wait = name
+	c.waitName = name
 	c.parked = true
 	if c.pending != 0 && c.interruptSelf() {
 		return coro.Door{}
@@ -54,7 +56,33 @@ func (f *Fiber) Return() (woken bool) {
 // resume puts a parked fiber at the tail of the run queue.
 func (c *carrier) resume() {
 	c.parked = false
-	c.waiter.worker.enqueue(c.fiber)
+	c.worker.enqueue(c.fiber)
+}
+
+// Deliver, Key and Pick make a carrier the [wait.Fiber] of its waiter.
+func (c *carrier) Deliver() {
+	if c.parked { // a cancel may have come before the timer of a sleep
+		c.resume()
+	}
+}
+
+func (c *carrier) Key() uint64    { return c.fiber.seq }
+func (c *carrier) Pick(n int) int { return c.worker.run.Driver.Pick(c.fiber, n) }
+
+// FiberOf returns the fiber whose waiter w is.
+func FiberOf(w *wait.Waiter) *Fiber { return w.Fiber().(*carrier).fiber }
+
+// WaitIn parks f at the end of a line until it is claimed, and reports whether the
+// claimer set OK. The caller holds mu, which guards the line. WaitIn releases it.
+func (f *Fiber) WaitIn(line *wait.Line, mu *sync.Mutex, name string) bool {
+	n := wait.NewNode[struct{}](f.Waiter())
+	line.Push(&n.Link)
+	mu.Unlock()
+	if !f.Park(name) {
+		line.Withdraw(mu, &n.Link)
+		f.Unwind()
+	}
+	return n.Finish()
 }
 
 // Yield lets every fiber that is ready have a turn.
@@ -68,7 +96,7 @@ func (f *Fiber) Yield() {
 func (f *Fiber) passTurn(name string) {
 	c, w := f.carrier, f.worker
 	f.UnwindIfCanceled()
-	c.wait = name
+	c.waitName = name
 	w.enqueue(f)
 	if next := w.next(); next != f {
 		c.stack.Switch(w.stackFor(next))
@@ -81,12 +109,9 @@ func (f *Fiber) Sleep(d time.Duration) {
 	if d <= 0 {
 		return
 	}
-	c, w := f.carrier, f.worker
-	c.waiter.Begin()
-	c.waiter.branch = solo
-	w.arm(&c.timer, w.after(d))
+	f.carrier.waiter.BeginSleep(d)
 	if !f.Park("Sleep") {
-		w.disarm(&c.timer)
+		f.carrier.waiter.StopTimer()
 		f.Unwind()
 	}
 }
@@ -94,7 +119,7 @@ func (f *Fiber) Sleep(d time.Duration) {
 // parkPatiently parks f for something that it must see through, cancelled or not.
 // It returns nil when f is woken. It returns early with the scope of any cancel
 // but handled, so that the caller can act on that cancel and then wait again.
-func (f *Fiber) parkPatiently(name string, how patience, handled *Scope) (target *Scope) {
+func (f *Fiber) parkPatiently(name string, how patience, handled *scope) (target *scope) {
 	c := f.carrier
 	c.handled = handled
 	c.patience = how

@@ -19,9 +19,9 @@ import (
 // A pulled is an iterator under iter.Pull that has scopes open.
 type pulled struct {
 	goroutine, creator uint64
-	home               *Scope // where its first scope was opened; it must end before that does
-	bottom             *Scope // that first scope
-	top                *Scope // its innermost scope while it is detached, and otherwise nil
+	home               *scope // where its first scope was opened; it must end before that does
+	bottom             *scope // that first scope
+	top                *scope // its innermost scope while it is detached, and otherwise nil
 }
 
 var errOutlived = fault.Misuse("a scope ended while an iterator under iter.Pull, which was started in it, had a scope open; " +
@@ -49,7 +49,7 @@ func (c *carrier) iteratorOn(goroutine uint64) *pulled {
 }
 
 // pushPulled is push for a caller that is an iterator under iter.Pull.
-func (f *Fiber) pushPulled(kind scopeKind) *Scope {
+func (f *Fiber) pushPulled(kind scopeKind) *scope {
 	home := f.carrier.scope
 	s := f.push(kind)
 	goroutine, creator := frames.Lineage()
@@ -58,13 +58,13 @@ func (f *Fiber) pushPulled(kind scopeKind) *Scope {
 		home.extras() // so that neither scope is uneventful
 		s.extras()
 		f.worker.iterators++
-		f.worker.alerts.Or(alertPulled)
+		f.worker.loop.Alerts.Or(alertPulled)
 	}
 	return s
 }
 
 // forgetIterator is called as s closes, in case it is the first scope of an iterator.
-func (c *carrier) forgetIterator(s *Scope) {
+func (c *carrier) forgetIterator(s *scope) {
 	i := slices.IndexFunc(c.iterators(), func(it *pulled) bool { return it.bottom == s })
 	if i < 0 {
 		return
@@ -73,7 +73,7 @@ func (c *carrier) forgetIterator(s *Scope) {
 	extra.iterators = slices.Delete(extra.iterators, i, i+1)
 	w.iterators--
 	if w.iterators == 0 {
-		w.alerts.And(^alertPulled)
+		w.loop.Alerts.And(^alertPulled)
 	}
 }
 
@@ -167,7 +167,7 @@ func (c *carrier) attach(it *pulled) {
 
 // renumber works out the depth, the segment and the target of s and the scopes in it
 // afresh. A detached scope heads a segment of its own.
-func (s *Scope) renumber(detached bool) {
+func (s *scope) renumber(detached bool) {
 	for inner := s; inner != nil; inner = inner.inner {
 		inner.depth = inner.outer.depth + 1
 		inner.joinSegment()
@@ -183,7 +183,7 @@ func (s *Scope) renumber(detached bool) {
 
 // hasStrays reports whether an iterator has left a scope open that must end before s.
 // If so, such a scope is now innermost.
-func (s *Scope) hasStrays() bool {
+func (s *scope) hasStrays() bool {
 	c := s.fiber.carrier
 	if c.scope != s {
 		return true
@@ -200,7 +200,7 @@ func (s *Scope) hasStrays() bool {
 
 // closeStrays ends the scopes that are open inside s, and fails s. Their goroutines
 // may yet be resumed, so these scopes are not reused.
-func (s *Scope) closeStrays() {
+func (s *scope) closeStrays() {
 	c := s.fiber.carrier
 	misuse := fault.Recovered(errOutlived)
 	for c.scope != s {

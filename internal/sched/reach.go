@@ -15,11 +15,11 @@ import (
 
 // reachable returns the outermost cancelled scope that the fiber may unwind to from
 // where it is, or nil.
-func (c *carrier) reachable() *Scope {
+func (c *carrier) reachable() *scope {
 	switch {
 	case c.patience == unmoved:
 		return nil
-	case c.waiter.worker.killed:
+	case c.worker.killed:
 		return &c.body
 	case c.scope == c.adapting:
 		// Adapt stops the panic before it can erase another.
@@ -29,7 +29,7 @@ func (c *carrier) reachable() *Scope {
 }
 
 // reachableThrough is reachable for an unwind that may pass some barriers.
-func (c *carrier) reachableThrough(harmless frames.Barrier) (target *Scope) {
+func (c *carrier) reachableThrough(harmless frames.Barrier) (target *scope) {
 	outermost := c.scope.segment.target
 	if outermost == nil || outermost == c.handled {
 		return nil
@@ -67,17 +67,17 @@ const (
 func (f *Fiber) noteCancelDelay() {
 	if f.cancelDelay == 0 {
 		f.cancelDelay = 1
-		f.extras().delayedSince = f.worker.now()
+		f.extras().delayedSince = f.worker.loop.Now()
 	}
 }
 
 func (f *Fiber) hasDelayedCancelEnough() bool {
-	return f.cancelDelay == maxDelayTurns || f.cancelDelay >= minDelayTurns && f.worker.now()-f.extra.delayedSince >= minDelay
+	return f.cancelDelay == maxDelayTurns || f.cancelDelay >= minDelayTurns && f.worker.loop.Now()-f.extra.delayedSince >= minDelay
 }
 
 // cancelLoop ends a range loop whose iterator cannot be handed the cancel of target.
 // Go offers no way to leave just the loop, so the scope around it fails.
-func (c *carrier) cancelLoop(reader *stackReader, target *Scope, why string) (around *Scope) {
+func (c *carrier) cancelLoop(reader *stackReader, target *scope, why string) (around *scope) {
 	around = target
 	for reader.barrierTo(around)&frames.Looping != 0 {
 		around = around.outer
@@ -107,12 +107,12 @@ type stackReader struct {
 
 // callers returns the stack of c. The result holds until the worker reads another.
 func (c *carrier) callers() frames.Stack {
-	return frames.Read(&c.waiter.worker.reader.buffer, c.stack.Callers)
+	return frames.Read(&c.worker.reader.buffer, c.stack.Callers)
 }
 
 // readStack works out where the scopes of the fiber lie.
 func (c *carrier) readStack() *stackReader {
-	r := &c.waiter.worker.reader
+	r := &c.worker.reader
 	r.carrier = c
 	r.layout.Read(c.bodyCallers())
 	if c.inPull {
@@ -132,7 +132,7 @@ func (c *carrier) readStack() *stackReader {
 // bodyCallers is callers, but may leave out the frames below the fiber's body. Each
 // frame is costly, and fibers that are cancelled together tend to be alike.
 func (c *carrier) bodyCallers() frames.Stack {
-	r := &c.waiter.worker.reader
+	r := &c.worker.reader
 	c.inPull = false
 	if r.depth > 0 {
 		if stack := c.stack.Callers(r.buffer[:r.depth]); slices.Contains(stack, r.bottom) {
@@ -150,7 +150,7 @@ func (c *carrier) bodyCallers() frames.Stack {
 }
 
 // barrierTo returns what bars the way from the top of the stack to s.
-func (r *stackReader) barrierTo(s *Scope) frames.Barrier {
+func (r *stackReader) barrierTo(s *scope) frames.Barrier {
 	if i := int(r.carrier.scope.depth - s.depth); i < len(r.layout.Scopes) && s.kind != kindBody {
 		return r.layout.Scopes[i]
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/scopectx"
 )
 
@@ -82,7 +83,7 @@ func (r *run) abort(fatal error) {
 	r.mu.Unlock()
 
 	for _, w := range workers {
-		w.post(&task{do: func() { w.root.cancelTree(reason) }})
+		w.loop.Post(&loop.Task{Do: func() { w.root.cancelTree(reason) }})
 	}
 }
 

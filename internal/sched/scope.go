@@ -10,7 +10,7 @@ package sched
 //	  +------------------+----------------------------+
 //
 // A cancel is not a phase. It can come at any time while the scope is open, and
-// only sets Scope.reason. What it has done to the scope's work is Scope.progress:
+// only sets scope.reason. What it has done to the scope's work is scope.progress:
 //
 //	intact --------------> cutShort --------------> refused --------------> unwound
 //	        it has stopped          a call has               it, or a panic,
@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/brew/brew/internal/fault"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/scopectx"
 )
 
@@ -71,11 +72,11 @@ const (
 //
 // Scopes are reused. So whatever refers to one also holds a number from the
 // worker's sequence, and is stale if the scope was opened after that.
-type Scope struct {
+type scope struct {
 	fiber        *Fiber // nil when closed
-	outer, inner *Scope // inner may be a closed one, kept for reuse
-	segment      *Scope // the nearest scope, itself included, that no outer cancel enters
-	target       *Scope // if it heads a segment: the outermost cancelled scope there
+	outer, inner *scope // inner may be a closed one, kept for reuse
+	segment      *scope // the nearest scope, itself included, that no outer cancel enters
+	target       *scope // if it heads a segment: the outermost cancelled scope there
 	opened       uint64
 	depth        int32
 
@@ -90,10 +91,10 @@ type Scope struct {
 
 	reason     *fault.Reason // why it was cancelled
 	stopReason *fault.Reason // why its children were
-	leavingFor *Scope        // the cancelled scope that it is being left for
-	owner      *Scope        // of a cleanup: the scope that is exiting
+	leavingFor *scope        // the cancelled scope that it is being left for
+	owner      *scope        // of a cleanup: the scope that is exiting
 
-	timer    *timer
+	timer    *loop.Timer
 	followed context.Context   // cancels it
 	env      *scopectx.Env     // made on demand
 	ctx      *scopectx.Context // made on demand
@@ -110,12 +111,12 @@ type scopeExtra struct {
 	told     told
 	vacant   int // entries that drained groups have left
 
-	graceful *Scope // if it heads a segment: the Graceful scope that holds its cancels back
+	graceful *scope // if it heads a segment: the Graceful scope that holds its cancels back
 	drain    func()
 	grace    time.Duration
 }
 
-func (s *Scope) extras() *scopeExtra {
+func (s *scope) extras() *scopeExtra {
 	if s.extra == nil {
 		s.extra = new(scopeExtra)
 	}
@@ -125,28 +126,28 @@ func (s *Scope) extras() *scopeExtra {
 // holds reports whether s is still the scope in which seq was issued.
 //
 //go:norace
-func (s *Scope) holds(seq uint64) bool { return s.phase != closed && s.opened < seq }
+func (s *scope) holds(seq uint64) bool { return s.phase != closed && s.opened < seq }
 
 // push opens a scope inside the innermost one.
-func (f *Fiber) push(kind scopeKind) *Scope {
+func (f *Fiber) push(kind scopeKind) *scope {
 	c := f.carrier
 	outer := c.scope
 	s := outer.inner
 	if s == nil {
-		s = &Scope{outer: outer, depth: outer.depth + 1}
+		s = &scope{outer: outer, depth: outer.depth + 1}
 		s.children.scope = s
 		outer.inner = s
 	}
 	s.fiber = f
 	s.kind = kind
 	s.phase = running
-	s.opened = f.worker.nextSeq()
+	s.opened = f.worker.loop.NextSeq()
 	s.joinSegment()
 	c.scope = s
 	return s
 }
 
-func (s *Scope) joinSegment() {
+func (s *scope) joinSegment() {
 	if s.kind >= kindShield {
 		s.segment = s
 	} else {
@@ -155,16 +156,16 @@ func (s *Scope) joinSegment() {
 }
 
 // uneventful reports whether s, whose body has ended, can simply be closed.
-func (s *Scope) uneventful() bool {
+func (s *scope) uneventful() bool {
 	return s.children.newest == nil && len(s.entries) == 0 && s.stopReason == nil && s.progress == intact &&
 		s.extra == nil && s.fiber.carrier.scope == s
 }
 
 // close pops s, which is innermost and owns nothing any more. It readies s for reuse.
-func (s *Scope) close() {
+func (s *scope) close() {
 	c := s.fiber.carrier
 	if s.timer != nil {
-		s.fiber.worker.disarm(s.timer)
+		s.fiber.worker.loop.Disarm(s.timer)
 	}
 	if s.followed != nil {
 		s.unfollow()
@@ -203,7 +204,7 @@ func (s *Scope) close() {
 	}
 }
 
-func (s *Scope) releaseExtra() {
+func (s *scope) releaseExtra() {
 	extra := s.extra
 	s.extra = nil
 	s.fiber.carrier.forgetIterator(s)
@@ -219,7 +220,7 @@ func (s *Scope) releaseExtra() {
 // the scopes on a stack by the frames of this method.
 //
 //go:noinline
-func (s *Scope) run(fn func() error) error {
+func (s *scope) run(fn func() error) error {
 	// The phase to which this call has brought s. If s is further, closeStrays has
 	// taken it over.
 	reached := running
@@ -247,17 +248,17 @@ func (s *Scope) run(fn func() error) error {
 // call and callBody recover in a frame of their own, so that the exit runs after
 // the panic is over. To panic again from a deferred call would be quadratic in
 // nested scopes.
-func (s *Scope) call(fn func() error) error {
+func (s *scope) call(fn func() error) error {
 	defer s.catch()
 	return fn()
 }
 
-func (s *Scope) callBody() error {
+func (s *scope) callBody() error {
 	defer s.catch()
 	return s.fiber.body.Run(s.fiber)
 }
 
-func (s *Scope) catch() {
+func (s *scope) catch() {
 	if s.phase != running {
 		return // see closeStrays
 	}

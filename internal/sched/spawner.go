@@ -9,7 +9,7 @@ import (
 // A Spawner starts children in a scope from other fibers of its worker.
 type Spawner struct {
 	worker   *Worker
-	scope    *Scope
+	scope    *scope
 	seq      uint64
 	bindings *Binding
 }
@@ -17,7 +17,7 @@ type Spawner struct {
 // Spawner returns a Spawner for the innermost scope of f.
 func (f *Fiber) Spawner() *Spawner {
 	f.Enter("Spawner")
-	return &Spawner{f.worker, f.carrier.scope, f.worker.nextSeq(), f.Bindings}
+	return &Spawner{f.worker, f.carrier.scope, f.worker.loop.NextSeq(), f.Bindings}
 }
 
 // SameWorker reports whether f is on the worker of sp. It is safe from any worker.

@@ -34,7 +34,7 @@ type Status struct {
 	State    State
 	Wait     string   // what it is parked in, or has just been woken from
 	WaitsFor []*Fiber // the children that it is joining, or the holder of its lock
-	OnLock   bool     // the wait is for a [Lock]
+	OnLock   bool     // the wait is for a lock
 	Job      uintptr  // if it is parked in Blocking or Abandonable: the address of the function
 	Thread   uint64   // if OnThread: the ID of that worker
 	Cause    error    // of a cancel aimed at any of its open scopes, or that has ended it
@@ -43,6 +43,12 @@ type Status struct {
 	// Only a walk of the tree sets these.
 	Parent int          // its index in the walk, or -1
 	Stack  frames.Stack // holds only until the walk goes on
+}
+
+// A lock is the subject of a wait for something that a fiber holds. That fiber may be on
+// another worker, so only a driver may do more with it than compare it.
+type lock interface {
+	Holder() *Fiber
 }
 
 // tree yields f and the live fibers below it on its worker, parents first. With each
@@ -87,7 +93,7 @@ func (f *Fiber) appendChildren(fibers []*Fiber) []*Fiber {
 }
 
 // appendChildren appends the children and group members of s and the scopes in it.
-func (s *Scope) appendChildren(fibers []*Fiber) []*Fiber {
+func (s *scope) appendChildren(fibers []*Fiber) []*Fiber {
 	for ; s != nil && s.phase != closed; s = s.inner {
 		fibers = s.children.appendTo(fibers)
 		for _, e := range s.entries {
@@ -119,22 +125,22 @@ func (f *Fiber) Status() Status {
 
 func (c *carrier) describe(status *Status) {
 	switch {
-	case c.fiber == c.waiter.worker.current:
+	case c.fiber == c.worker.current:
 		status.State = Running
 	case c.parked:
 		status.State = Parked
-		status.Wait = c.wait
+		status.Wait = c.waitName
 		if subject, ok := c.waiter.Subject.(fmt.Stringer); ok {
 			status.Wait = subject.String()
 		}
-		_, status.OnLock = c.waiter.Subject.(Lock)
+		_, status.OnLock = c.waiter.Subject.(lock)
 		status.WaitsFor = c.waitsFor()
-		if c.wait == opBlocking || c.wait == opAbandonable {
+		if c.waitName == opBlocking || c.waitName == opAbandonable {
 			status.Job = c.jobEntry
 		}
 	default:
 		status.State = Runnable
-		status.Wait = c.wait
+		status.Wait = c.waitName
 	}
 	for s := c.scope; s != nil; s = s.outer {
 		if s.reason != nil {
@@ -150,8 +156,8 @@ func (c *carrier) waitsFor() []*Fiber {
 	if c.awaited != nil {
 		return []*Fiber{c.awaited}
 	}
-	if lock, ok := c.waiter.Subject.(Lock); ok {
-		if holder := lock.Holder(); holder != nil {
+	if subject, ok := c.waiter.Subject.(lock); ok {
+		if holder := subject.Holder(); holder != nil {
 			return []*Fiber{holder}
 		}
 	}

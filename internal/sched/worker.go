@@ -9,6 +9,7 @@ import (
 
 	"github.com/brew/brew/internal/coro"
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/pool"
 	"github.com/brew/brew/internal/scopectx"
 )
@@ -17,29 +18,25 @@ import (
 // letting the others run.
 const readyBudget = 128
 
-// Reasons for a worker to leave its fast paths: the bits of Worker.alerts.
+// Further reasons for a worker to leave its fast paths.
 const (
-	alertMail     uint32 = 1 << iota // the mailbox holds something
-	alertPing                        // an observer wants a sign of life
-	alertDraining                    // the drain function of Graceful is running
-	alertPulled                      // an iterator under iter.Pull has a scope open
-	alertDriven                      // a Driver makes the decisions
+	alertDraining = loop.FirstFreeAlert << iota // the drain function of Graceful is running
+	alertPulled                                 // an iterator under iter.Pull has a scope open
+	alertDriven                                 // a Driver makes the decisions
 )
 
 // A Worker runs fibers one at a time. It has no goroutine that schedules. The
 // fiber that parks picks the next one and switches to it, or sleeps for the whole
 // worker if there is none.
 type Worker struct {
-	current    *Fiber // nil between turns
-	head, tail *Fiber // the run queue
-	budget     int32  // ready operations left in this turn
-	turnsLeft  int32  // until the next chores
-	alerts     atomic.Uint32
+	current    *Fiber      // nil between turns
+	head, tail *Fiber      // the run queue
+	budget     int32       // ready operations left in this turn
 	hasThreads atomic.Bool // it has started another worker
 	killed     bool        // see Control.Kill
 	stopped    bool        // the root has ended
-	seq        uint64      // numbers fibers, scopes, cleanups and timers in order of creation
 	counts     counts
+	loop       loop.Loop
 	iterators  int // under iter.Pull, with scopes open
 
 	team        coro.Team
@@ -52,12 +49,6 @@ type Worker struct {
 	namedLabels map[string]context.Context
 	random      *rand.Rand // made on demand
 
-	// Pools keeps spare values for the packages above.
-	Pools pool.Set
-
-	timers   timers
-	chores   chores
-	poller   Poller
 	observer Observer // nil under a Driver
 	run      *run
 	slot     int    // in the run's list of live workers
@@ -66,11 +57,9 @@ type Worker struct {
 
 	root     Fiber
 	record   record          // the root's
-	base     Scope           // stands as the root's parent
+	base     scope           // stands as the root's parent
 	followed context.Context // cancels the root; only the first worker of a run has one
 	standIn  *Fiber          // stands for the root on the worker that started this one
-
-	mailbox mailbox
 }
 
 // counts are a worker's running totals of fibers.
@@ -86,11 +75,14 @@ func (r *run) newWorker(env *scopectx.Env, labels context.Context) *Worker {
 	w := &Worker{run: r, id: lastWorkerID.Add(1)}
 	w.base.env = env
 	w.base.children.scope = &w.base
-	w.record = record{worker: w, roster: &w.base.children, seq: w.nextSeq()}
+	w.record = record{worker: w, roster: &w.base.children, seq: w.loop.NextSeq()}
 	w.root.record = &w.record
 	w.first.init(w)
-	w.chores.turns = 1
-	w.turnsLeft = 1 // the first turn needs no chores
+	if r.Driver == nil {
+		w.loop.Init(r.epoch, r.bubble != "", nil)
+	} else {
+		w.loop.Init(r.epoch, true, (*drivenLoop)(w))
+	}
 	w.labels = pprof.WithLabels(labels, pprof.Labels(frames.WorkerLabel, strconv.FormatUint(w.id, 10)))
 	r.enlist(w)
 	return w
@@ -100,7 +92,7 @@ func (w *Worker) start() {
 	w.counts.started++
 	w.enqueue(&w.root)
 	if driver := w.run.Driver; driver != nil {
-		w.alerts.Or(alertDriven)
+		w.loop.Alerts.Or(alertDriven)
 		driver.Started((*Control)(w))
 	} else {
 		w.observer = w.run.Observe((*Inspector)(w))
@@ -126,23 +118,14 @@ func (w *Worker) stop() {
 	if driver == nil {
 		w.observer.Stopped()
 	}
-	w.mailbox.close()
-	w.timers.stopAlarm()
-	if w.poller != nil {
-		w.poller.Close()
-	}
+	w.loop.Close()
 	w.run.dismiss(w)
 	if w.standIn != nil {
-		w.standIn.worker.post(&task{key: w.standIn.seq, do: w.reportToParent})
+		w.standIn.worker.loop.Post(&loop.Task{For: w.standIn.seq, Do: w.reportToParent})
 	}
 	if driver != nil {
 		driver.Stopped((*Control)(w))
 	}
-}
-
-func (w *Worker) nextSeq() uint64 {
-	w.seq++
-	return w.seq
 }
 
 func (w *Worker) enqueue(f *Fiber) {
@@ -171,8 +154,7 @@ func (w *Worker) dequeue() *Fiber {
 // next ends the current turn and returns the fiber that has the next one. It waits
 // until there is such a fiber.
 func (w *Worker) next() *Fiber {
-	w.turnsLeft--
-	if w.head == nil || w.turnsLeft < 0 || w.timers.near || w.alerts.Load() != 0 {
+	if w.loop.EndTurn() || w.head == nil {
 		w.findWork()
 	}
 	return w.dequeue()
@@ -185,20 +167,30 @@ func (w *Worker) findWork() {
 		driver.Schedule((*Control)(w))
 		return
 	}
-	w.ReadMail() // before the timers, so that what came in time wins
-	if w.turnsLeft < 0 {
+	w.loop.ReadMail() // before the timers, so that what came in time wins
+	if w.loop.TurnsLeft < 0 {
 		w.doChores()
-	} else if w.timers.near {
-		w.checkTimers(w.now())
+	} else {
+		w.loop.CheckNearTimers()
 	}
-	if w.head == nil && w.poller == nil {
-		w.linger()
+	if w.head == nil {
+		w.loop.Linger()
 	}
 	for w.head == nil {
-		w.sleep()
+		w.loop.Sleep()
 	}
-	if w.alerts.Load()&alertPing != 0 {
-		w.alerts.And(^alertPing)
+	if w.loop.Alerts.Load()&loop.AlertPing != 0 {
+		w.loop.Alerts.And(^loop.AlertPing)
+	}
+}
+
+func (w *Worker) doChores() {
+	w.loop.BeginChores()
+	if w.idle.trimIsDue {
+		w.trim()
+	}
+	if w.head != nil {
+		w.loop.GiveWay()
 	}
 }
 

@@ -53,7 +53,7 @@ func (s *simulation) expectsSomethingBy(t time.Duration) bool {
 		}
 	}
 	for _, w := range s.workers {
-		if next, ok := w.nextTimer(); ok && next.Due <= t {
+		if next, ok := w.nextTimer(); ok && next.Due() <= t {
 			return true
 		}
 	}

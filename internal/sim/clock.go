@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/brew/brew/internal/sched"
+	"github.com/brew/brew/internal/loop"
 )
 
 const (
@@ -31,23 +31,23 @@ func (s *simulation) admitDue() {
 	})
 	s.admitRepairs()
 	for _, w := range s.workers {
-		if t, ok := w.nextTimer(); ok && t.Due <= s.now {
+		if t, ok := w.nextTimer(); ok && t.Due() <= s.now {
 			s.sendAlarm(w, t)
 		}
 	}
 }
 
 // nextTimer returns the timer that w next needs an alarm for.
-func (w *worker) nextTimer() (sched.Timer, bool) {
+func (w *worker) nextTimer() (*loop.Timer, bool) {
 	if w.blocked || w.alarmed {
-		return sched.Timer{}, false
+		return nil, false
 	}
-	return w.core.NextTimer()
+	return w.core.Loop().NextTimer()
 }
 
 // sendAlarm has w fire its timers. As in production it is the alarm that is late,
 // so the timers of one worker keep their order.
-func (s *simulation) sendAlarm(w *worker, t sched.Timer) {
+func (s *simulation) sendAlarm(w *worker, t *loop.Timer) {
 	w.alarmed = true
 	w.overdue = 0
 	if s.tracing() {
@@ -60,7 +60,7 @@ func (s *simulation) sendAlarm(w *worker, t sched.Timer) {
 func (s *simulation) ring(w *worker) {
 	if s.plan.Version1 {
 		w.alarmed = false
-		w.core.FireTimers(s.now)
+		w.core.Loop().FireTimers(int64(s.now))
 	} else {
 		w.rung = true
 	}
@@ -72,14 +72,14 @@ func (s *simulation) hasTimersDue(w *worker) bool {
 	if w.rung || !w.alarmed || s.plan.Version1 {
 		return w.rung
 	}
-	t, ok := w.core.NextTimer()
-	return ok && t.Due < s.now
+	t, ok := w.core.Loop().NextTimer()
+	return ok && t.Due() < s.now
 }
 
 // fireTimers is called between the turns of w, which is where production fires them.
 func (s *simulation) fireTimers(w *worker) {
-	if t, ok := w.core.NextTimer(); ok {
-		w.wantedAt = min(w.wantedAt, t.Due)
+	if t, ok := w.core.Loop().NextTimer(); ok {
+		w.wantedAt = min(w.wantedAt, t.Due())
 	}
 	if i := slices.Index(s.late, &w.alarm); i >= 0 {
 		s.late = slices.Delete(s.late, i, i+1)
@@ -89,7 +89,7 @@ func (s *simulation) fireTimers(w *worker) {
 		w.alarmed = false
 		w.rung = false
 	}
-	w.core.FireTimers(s.now)
+	w.core.Loop().FireTimers(int64(s.now))
 }
 
 // idle lets time pass until something happens, and reports whether anything did.
@@ -108,7 +108,7 @@ func (s *simulation) idle() bool {
 	}
 	for _, w := range s.workers {
 		if t, ok := w.nextTimer(); ok {
-			expect(t.Due)
+			expect(t.Due())
 		}
 	}
 

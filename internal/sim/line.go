@@ -55,7 +55,7 @@ func (s *simulation) leaveLine(i int) {
 
 func (s *simulation) enableThoseWithMail() {
 	for _, w := range s.workers {
-		if !w.inLine && w.core.HasMail() {
+		if !w.inLine && w.core.Loop().HasMail() {
 			s.enable(w)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brew/brew/internal/frames"
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -102,7 +103,7 @@ type tracer struct {
 	events keeper
 	lanes  map[*sched.Fiber]*Lane
 	names  map[string]int // how many fibers have had each
-	timers map[sched.Timer]words
+	timers map[*loop.Timer]words
 	exited bool // a fiber has called runtime.Goexit
 
 	logMu sync.Mutex
@@ -115,7 +116,7 @@ func newTracer(s *simulation) *tracer {
 		events: keeper{kept: map[*Event]bool{}},
 		lanes:  map[*sched.Fiber]*Lane{},
 		names:  map[string]int{},
-		timers: map[sched.Timer]words{},
+		timers: map[*loop.Timer]words{},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/phrase"
 	"github.com/brew/brew/internal/sched"
 )
@@ -90,14 +91,14 @@ func (tr *tracer) describeJob(w *worker) words {
 	return words{w.doing.fiber, "the function of " + w.doing.String(), "started"}
 }
 
-func (tr *tracer) armed(w *worker, t sched.Timer) {
+func (tr *tracer) armed(w *worker, t *loop.Timer, isDeadline bool) {
 	noun, verb := "timer", "fired"
-	if t.IsDeadline {
+	if isDeadline {
 		noun = "timeout"
 	} else if w.doing.op == "Sleep" {
 		noun, verb = "sleep", "woke"
 	}
-	noun = fmt.Sprintf("%s's %s %s%s", tr.name(w.doing.fiber), phrase.Duration(t.Due-tr.s.now), noun, at(w.doing.site))
+	noun = fmt.Sprintf("%s's %s %s%s", tr.name(w.doing.fiber), phrase.Duration(t.Due()-tr.s.now), noun, at(w.doing.site))
 	tr.timers[t] = words{w.doing.fiber, noun, verb}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brew/brew/internal/loop"
 	"github.com/brew/brew/internal/sched"
 )
 
@@ -134,18 +135,18 @@ func (s *simulation) Schedule(core *sched.Control) {
 	if w.alarmed {
 		w.overdue++
 		if w.overdue > maxOverdueTurns {
-			core.FireTimers(s.now)
+			core.Loop().FireTimers(int64(s.now))
 		}
 	}
 	for ready := false; !ready; ready = core.Head() != nil {
-		if core.Head() == nil && !core.HasMail() && !s.hasTimersDue(w) {
+		if core.Head() == nil && !core.Loop().HasMail() && !s.hasTimersDue(w) {
 			s.disable(w)
 			if p := w.process; p != nil && p.starting && p.socketCalls == 0 {
 				p.finishStarting()
 			}
 		}
 		s.pause(w)
-		(*sched.Worker)(core).ReadMail()
+		core.Loop().ReadMail()
 		if s.hasTimersDue(w) {
 			s.fireTimers(w)
 		}
@@ -221,11 +222,11 @@ func (s *simulation) Pick(f *sched.Fiber, n int) int {
 }
 
 // Armed implements [sched.Driver].
-func (s *simulation) Armed(core *sched.Control, t sched.Timer) {
+func (s *simulation) Armed(core *sched.Control, t *loop.Timer, isDeadline bool) {
 	w := s.enter(core)
 	s.eventful = true
 	if s.tracing() {
-		s.tracer.armed(w, t)
+		s.tracer.armed(w, t, isDeadline)
 	}
 }
 

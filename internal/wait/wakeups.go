@@ -1,6 +1,10 @@
-package sched
+package wait
 
-import "context"
+import (
+	"context"
+
+	"github.com/brew/brew/internal/loop"
+)
 
 // Wakeups collects the waiters claimed under a lock, to wake once it has been
 // released.
@@ -25,13 +29,13 @@ func (ws *Wakeups) Defer(fn func()) { ws.Add(CallbackWaiter(context.Background()
 func (ws *Wakeups) Empty() bool { return ws.head == nil }
 
 // Flush wakes them all, in order. See [Waiter.Wake] for from.
-func (ws *Wakeups) Flush(from *Worker) {
+func (ws *Wakeups) Flush(from *loop.Loop) {
 	if ws.head != nil {
 		ws.flush(from)
 	}
 }
 
-func (ws *Wakeups) flush(from *Worker) {
+func (ws *Wakeups) flush(from *loop.Loop) {
 	for ws.head != nil {
 		w := ws.head
 		ws.head = w.next
@@ -45,7 +49,7 @@ func (ws *Wakeups) flush(from *Worker) {
 }
 
 // notifyAndFlush wakes the rest even if w's callback, a user's, panics.
-func (ws *Wakeups) notifyAndFlush(w *Waiter, from *Worker) {
+func (ws *Wakeups) notifyAndFlush(w *Waiter, from *loop.Loop) {
 	returned := false
 	defer func() {
 		if !returned {

@@ -1,4 +1,6 @@
-package sched
+// Package wait has the waiters, and the lines in which they wait. Every primitive is
+// built on it. It knows a fiber only as something that can be resumed.
+package wait
 
 import (
 	"context"
@@ -6,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/brew/brew/internal/loop"
 )
 
 // A Waiter is a fiber, a goroutine or a callback that waits in one or more
@@ -22,28 +26,39 @@ type Waiter struct {
 	// Won is the branch of whoever claimed the wait.
 	Won int32
 
-	carrier *carrier // a fiber's waiter has this and worker
-	worker  *Worker
-	outside *outsider // any other has this
-	next    *Waiter   // in a list of Wakeups
-	spare   *Link     // nodes to use again
-	spares  int32
+	// The waiter of a fiber has the first three, and any other has outside.
+	fiber   Fiber
+	loop    *loop.Loop
+	timer   loop.Timer
+	outside *outsider
+
+	next   *Waiter // in a list of Wakeups
+	spare  *Link   // nodes to use again
+	spares int32
 
 	// Watching says that the wait is also for the end of a context. Subject must
 	// then be a contextWatcher.
 	Watching bool
 
 	// Subject is what the wait is for, where its name does not say enough: a
-	// fmt.Stringer, a [Lock], or nil. Whoever sets it clears it.
+	// fmt.Stringer, a lock that knows its holder, or nil. Whoever sets it clears it.
 	Subject any
 	// Scratch is kept between waits for package event.
 	Scratch any
 }
 
-// A Lock is a [Waiter.Subject] that some fiber holds. The holder may be on another
-// worker, so only a [Driver] may do more with it than compare it.
-type Lock interface {
-	Holder() *Fiber
+// A Fiber is a fiber as its waiter knows it. To deliver it as mail resumes it.
+type Fiber interface {
+	loop.Mail
+	// Pick returns a number below n, as a simulation chooses.
+	Pick(n int) int
+}
+
+// Init makes w the waiter of the fibers that run on one stack.
+func (w *Waiter) Init(fiber Fiber, l *loop.Loop) {
+	w.fiber = fiber
+	w.loop = l
+	w.timer.Owner = (*waiterTimer)(w)
 }
 
 // A contextWatcher is a [Waiter.Subject] that waits for contexts, among other things.
@@ -90,7 +105,7 @@ func (w *Waiter) Release() {
 	goroutineWaiters.Put(w)
 }
 
-// Block is [Fiber.Park] for a goroutine. It reports false if the context ended
+// Block parks a goroutine. It reports false if the context ended
 // the wait; the caller must then withdraw from its lines.
 func (w *Waiter) Block() bool {
 	out := w.outside
@@ -108,16 +123,16 @@ func (w *Waiter) Block() bool {
 	return true
 }
 
-// Worker returns the worker of a fiber's waiter, and nil for any other.
-func (w *Waiter) Worker() *Worker { return w.worker }
+// Loop returns the loop of the worker of a fiber's waiter, and nil for any other.
+func (w *Waiter) Loop() *loop.Loop { return w.loop }
 
-// Fiber returns the fiber whose waiter w is.
-func (w *Waiter) Fiber() *Fiber { return w.carrier.fiber }
+// Fiber returns what Init was given.
+func (w *Waiter) Fiber() Fiber { return w.fiber }
 
-// Pick returns a number below n: at random, or as the driver chooses.
+// Pick returns a number below n: at random, or as a simulation chooses.
 func (w *Waiter) Pick(n int) int {
-	if w.worker != nil && w.worker.run.Driver != nil {
-		return w.worker.run.Driver.Pick(w.carrier.fiber, n)
+	if w.loop != nil && w.loop.IsSimulated() {
+		return w.fiber.Pick(n)
 	}
 	return rand.IntN(n)
 }
@@ -130,12 +145,12 @@ func (w *Waiter) Withdraw() bool { return w.claim(w.ticket) }
 
 func (w *Waiter) claim(ticket uint32) bool { return w.tickets.CompareAndSwap(ticket, ticket+1) }
 
-// Wake resumes a claimed waiter. The caller is running on the worker from, or
+// Wake resumes a claimed waiter. The caller is running on the worker of from, or
 // passes nil if it cannot tell. It may hold a lock only if w is a fiber's, since
 // waking a callback runs it.
-func (w *Waiter) Wake(from *Worker) {
-	if w.worker == from && from != nil {
-		w.carrier.resume()
+func (w *Waiter) Wake(from *loop.Loop) {
+	if w.loop == from && from != nil {
+		w.fiber.Deliver()
 	} else {
 		w.wakeRemotely()
 	}
@@ -143,17 +158,11 @@ func (w *Waiter) Wake(from *Worker) {
 
 func (w *Waiter) wakeRemotely() {
 	switch {
-	case w.worker != nil:
-		w.worker.post((*wakeMail)(w.carrier))
+	case w.loop != nil:
+		w.loop.Post(w.fiber)
 	case w.outside.notify != nil:
 		w.outside.notify()
 	default:
 		w.outside.bell <- struct{}{}
 	}
 }
-
-// wakeMail is the mail that resumes a parked fiber.
-type wakeMail carrier
-
-func (m *wakeMail) deliver()        { (*carrier)(m).resume() }
-func (m *wakeMail) mailKey() uint64 { return m.fiber.seq }

@@ -1,6 +1,10 @@
-package sched
+package wait
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/brew/brew/internal/loop"
+)
 
 // solo is the branch of a wait that has only one line, or only a timer.
 const solo = -1
@@ -82,9 +86,9 @@ func (l *Link) Waiter() *Waiter { return l.waiter }
 
 // claim tries to settle the wait in favour of l, which the caller has just
 // taken from its line and whose lock it holds. See [Waiter.Wake] for from.
-func (l *Link) claim(from *Worker) bool {
+func (l *Link) claim(from *loop.Loop) bool {
 	w := l.waiter
-	if l.branch == solo && w.worker == from && from != nil {
+	if l.branch == solo && w.loop == from && from != nil {
 		// The only rival is a cancel, which would run on this very worker and
 		// leaves a fiber alone once it has been woken.
 		return w.tickets.Load() == l.ticket
@@ -150,7 +154,7 @@ func (q *Line) Remove(l *Link) {
 
 // ClaimFirst removes and returns the first link whose wait it can claim, or
 // nil. The caller must wake its waiter, and not touch it after that.
-func (q *Line) ClaimFirst(from *Worker) *Link {
+func (q *Line) ClaimFirst(from *loop.Loop) *Link {
 	for l := q.head; l != nil; l = q.head {
 		q.Remove(l)
 		if l.claim(from) {
@@ -161,7 +165,7 @@ func (q *Line) ClaimFirst(from *Worker) *Link {
 }
 
 // ClaimAll empties the line, and adds all to wake who are not Quiet.
-func (q *Line) ClaimAll(from *Worker, wake *Wakeups) {
+func (q *Line) ClaimAll(from *loop.Loop, wake *Wakeups) {
 	for l := q.head; l != nil; l = q.head {
 		q.Remove(l)
 		if !l.Quiet && l.claim(from) {
@@ -176,30 +180,4 @@ func (q *Line) Withdraw(mu *sync.Mutex, l *Link) {
 	q.Remove(l)
 	mu.Unlock()
 	l.Recycle()
-}
-
-// Wait parks f at the end of the line until it is claimed, and reports whether
-// the claimer set OK. The caller holds mu, which Wait releases.
-func (q *Line) Wait(f *Fiber, mu *sync.Mutex, name string) bool {
-	n := NewNode[struct{}](f.Waiter())
-	q.Push(&n.Link)
-	mu.Unlock()
-	if !f.Park(name) {
-		q.Withdraw(mu, &n.Link)
-		f.Unwind()
-	}
-	return n.Finish()
-}
-
-// WaitOrCancel is Wait, except that a cancel ends the wait and stays pending.
-func (q *Line) WaitOrCancel(f *Fiber, mu *sync.Mutex, name string) {
-	n := NewNode[struct{}](f.Waiter())
-	q.Push(&n.Link)
-	mu.Unlock()
-	if f.Park(name) {
-		n.Finish()
-		return
-	}
-	q.Withdraw(mu, &n.Link)
-	f.PostponeCancel()
 }

@@ -1,9 +1,9 @@
-package sched
+package loop
 
 // A timerHeap is a four-ary heap with the deadlines in an array of their own.
 // With many timers, container/heap spends its time on cache misses to reach them.
 type timerHeap struct {
-	heap  []*timer
+	heap  []*Timer
 	whens []int64
 }
 
@@ -11,13 +11,13 @@ const timerHeapArity = 4
 
 func (h *timerHeap) len() int { return len(h.heap) }
 
-func (h *timerHeap) push(t *timer) {
+func (h *timerHeap) push(t *Timer) {
 	h.heap = append(h.heap, t)
-	h.whens = append(h.whens, t.when)
+	h.whens = append(h.whens, t.When)
 	h.up(len(h.heap) - 1)
 }
 
-func (h *timerHeap) delete(t *timer) {
+func (h *timerHeap) delete(t *Timer) {
 	i, last := t.slot-1, len(h.heap)-1
 	t.slot = 0
 	h.heap[i], h.whens[i] = h.heap[last], h.whens[last]

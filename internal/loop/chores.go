@@ -1,4 +1,4 @@
-package sched
+package loop
 
 // Direct switches bypass Go's scheduler and never look at a clock, so a busy
 // worker has to make time for its sockets and for the rest of the program.
@@ -46,10 +46,10 @@ func noteQuickYields(is bool) {
 	}
 }
 
-// doChores serves what a stream of ready fibers would otherwise starve.
-func (w *Worker) doChores() {
-	c := &w.chores
-	now := w.now()
+// BeginChores fires the timers that are due, and plans the next chores.
+func (l *Loop) BeginChores() {
+	c := &l.chores
+	now := l.Now()
 	if now-c.last < choreInterval {
 		c.turns = min(2*c.turns, maxChoreTurns)
 	} else {
@@ -59,56 +59,58 @@ func (w *Worker) doChores() {
 		}
 	}
 	c.last = now
-	w.turnsLeft = c.turns - 1
-	w.checkTimers(now)
-	if w.idle.trimIsDue {
-		w.trim()
-	}
+	l.TurnsLeft = c.turns - 1
+	l.checkTimers(now)
 
 	if c.slept {
 		c.slept = false
 		c.shareAt = max(c.shareAt, now+shareInterval)
 	}
 	c.unshared++
-	if w.head != nil && (now >= c.shareAt || c.unshared >= maxUnsharedRounds) {
-		w.share()
+}
+
+// GiveWay follows BeginChores if fibers are ready. Now and then it lets in what a stream
+// of ready fibers would otherwise starve.
+func (l *Loop) GiveWay() {
+	if c := &l.chores; c.last >= c.shareAt || c.unshared >= maxUnsharedRounds {
+		l.share()
 	}
 }
 
 // share lets the poller and other goroutines in.
-func (w *Worker) share() {
-	c := &w.chores
+func (l *Loop) share() {
+	c := &l.chores
 	c.unshared = 0
 	c.shares++
-	if w.poller != nil {
-		w.poller.Poll()
+	if l.poller != nil {
+		l.poller.Poll()
 	}
-	if runtime.GOARCH == "wasm" && w.run.bubble == "" && c.shares%16 == 0 {
+	if runtime.GOARCH == "wasm" && !l.virtual && c.shares%16 == 0 {
 		// The host's event loop runs only while every goroutine is blocked.
 		time.Sleep(time.Microsecond)
 	}
 	runtime.Gosched()
-	w.ReadMail()
+	l.ReadMail()
 
-	now := w.now()
+	now := l.Now()
 	c.shareAt = now + shareInterval
 	if away := now - c.last; away > quickYieldLimit && runtime.GOARCH != "wasm" {
 		c.shareAt = now + min(away, timeSlice)
 	}
 }
 
-// linger lets other goroutines run once before the worker sleeps. Those that
+// Linger lets other goroutines run once before the worker sleeps. Those that
 // feed it then queue a batch, instead of each waking it. A worker that
 // is seldom woken does not bother.
-func (w *Worker) linger() {
-	c := &w.chores
-	if c.last < c.lingerAt {
+func (l *Loop) Linger() {
+	c := &l.chores
+	if l.poller != nil || c.last < c.lingerAt {
 		return
 	}
 	runtime.Gosched()
-	w.ReadMail()
+	l.ReadMail()
 
-	now := w.now()
+	now := l.Now()
 	quick := now-c.last < quickYieldLimit
 	if !quick {
 		c.lingerAt = now + timeSlice
@@ -117,9 +119,9 @@ func (w *Worker) linger() {
 	c.last = now
 }
 
-// Linger gives a worker the chance to answer before the calling goroutine goes
+// LetWorkersRun gives a worker the chance to answer before the calling goroutine goes
 // to the expense of blocking.
-func Linger() {
+func LetWorkersRun() {
 	if quickYields.Load() {
 		runtime.Gosched()
 	}
