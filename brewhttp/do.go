@@ -39,7 +39,11 @@ func Do(f *brew.Fiber, client *http.Client, r *http.Request) (*http.Response, er
 	if r == nil {
 		panic(fault.Misuse("%s was given a nil request; make one with http.NewRequest", op))
 	}
-	call := follow(layeredValues{r.Context(), core.Values()}, core.Context())
+	leader := core.Context()
+	if r.Context().Done() == leader.Done() {
+		leader = context.Background() // r has the fiber's context, so it needs no second timer and watch
+	}
+	call := follow(layeredValues{r.Context(), core.Values()}, leader)
 	b := &responseBody{call: call}
 	b.bind(call.ctx, core)
 	b.revoke = core.DeferRevocably(func() { _ = b.close(errScopeEnded) }) // an unread body has no error to report
@@ -56,6 +60,9 @@ func Do(f *brew.Fiber, client *http.Client, r *http.Request) (*http.Response, er
 	if response.StatusCode != http.StatusSwitchingProtocols {
 		b.source = response.Body
 		b.leastRead = leastResponseRead
+		if length := response.ContentLength; length >= 0 {
+			b.leastRead = int(min(length, leastResponseRead))
+		}
 		response.Body = b
 	}
 	return response, nil

@@ -73,6 +73,27 @@ func TestDoFollowsTheRequestsContext(t *testing.T) {
 	})
 }
 
+func TestDoWithTheFibersOwnContextEndsWithIt(t *testing.T) {
+	inMemory(t, func(t *testing.T, f *brew.Fiber, s *memorySite) {
+		s.handle(func(f *brew.Fiber, _ http.ResponseWriter, _ *http.Request) error { return testkit.Forever(f) })
+		call := func(f *brew.Fiber) (int, error) {
+			return 0, answerOf(brewhttp.Do(f, s.client, s.request(f.Context(), "/", nil))).err
+		}
+		start := time.Now()
+		_ = f.Timeout(time.Second, func() error {
+			_, err := call(f)
+			testkit.Is(t, err, context.DeadlineExceeded)
+			testkit.Equal(t, errors.Is(err, context.Canceled), false)
+			return err
+		})
+		testkit.Equal(t, time.Since(start).Round(time.Second), time.Second)
+
+		child := brew.Start(f, call)
+		testkit.Settle(f)
+		testkit.CancelAndJoin(t, f, child)
+	})
+}
+
 func TestCanceledResponseReadLosesNothing(t *testing.T) {
 	inMemory(t, func(t *testing.T, f *brew.Fiber, s *memorySite) {
 		s.handle(counting)
