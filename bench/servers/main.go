@@ -33,7 +33,7 @@ func main() {
 	}
 	only := regexp.MustCompile("")
 	flag.TextVar(only, "run", only, "measure only the rows whose names match this `regexp`")
-	rounds := flag.Int("rounds", 7, "how many bursts to take the median of")
+	rounds := flag.Int("rounds", 11, "how many bursts to take the median of")
 	sockets := flag.Bool("sockets", false, "print the tables of brewnet, in which a row is named like echo/cores=1/conns=1000")
 	flag.Parse()
 	if *rounds < 1 || flag.NArg() > 0 {

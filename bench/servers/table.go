@@ -26,15 +26,15 @@ func wholeServers() []row {
 		goroutines = "a goroutine for each connection"
 	)
 	cores := runtime.NumCPU()
-	smallRoom := trial{Work: chatWork, Cores: cores, Conns: 60, Talkers: 60, Requests: 720_000}
+	smallRoom := trial{Work: chatWork, Cores: cores, Conns: 60, Talkers: 60, Requests: 360_000}
 	largeRoom := trial{Work: chatWork, Cores: cores, Conns: 1000, Talkers: 1000, Requests: 1_000_000}
 	quietRoom := trial{Work: chatWork, Cores: cores, Conns: 1000, Talkers: 8, Requests: 1}
-	secure := trial{Work: tlsWork, Cores: cores, Conns: 1000, Requests: 20_000}
-	hello := trial{Work: helloWork, Cores: cores, Conns: 64, Requests: 12_000}
-	gather := trial{Work: gatherWork, Cores: cores, Conns: 64, Requests: 2500}
-	account := trial{Work: accountWork, Cores: cores, Conns: 16, Requests: 3000}
-	transfer := trial{Work: transferWork, Cores: cores, Conns: 16, Requests: 600}
-	kv := trial{Work: kvWork, Cores: cores, Conns: 50, Requests: 400_000}
+	secure := trial{Work: tlsWork, Cores: cores, Conns: 1000, Requests: 10_000}
+	hello := trial{Work: helloWork, Cores: cores, Conns: 64, Requests: 8000}
+	gather := trial{Work: gatherWork, Cores: cores, Conns: 64, Requests: 1500}
+	account := trial{Work: accountWork, Cores: cores, Conns: 16, Requests: 2000}
+	transfer := trial{Work: transferWork, Cores: cores, Conns: 16, Requests: 400}
+	kv := trial{Work: kvWork, Cores: cores, Conns: 50, Requests: 320_000}
 	return []row{
 		{"Chat, 60 members, all talking", writers, smallRoom, 1, cpuTime, 2},
 		{"Chat, 1,000 members, all talking", writers, largeRoom, 1, cpuTime, 2},
