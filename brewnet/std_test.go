@@ -2,11 +2,13 @@ package brewnet_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -102,6 +104,32 @@ func TestStdSocketsMeetThoseOfFibers(t *testing.T) {
 			must(io.WriteString(c, "hello"))
 		})
 		t.expectEnd(f, client, "hello")
+	})
+}
+
+// Simulated writes are lost for as long as a reader has still to learn of the end.
+func TestStdWritesFailOnceThePeerHasGone(t *testing.T) {
+	on(t, []path{systemPath, memoryPath(20)}, func(t *rig, f *brew.Fiber) {
+		dial, l := brewnet.StdDialer(f), closing(f, must(brewnet.StdListen(f, "tcp", loopback)))
+		for _, reads := range []int{0, 1, 2} { // none, the last byte, and the end too
+			offWorker(f, func() {
+				c := must(dial(t.Context(), "tcp", l.Addr().String()))
+				defer c.Close()
+				peer := must(l.Accept())
+				must(io.WriteString(peer, "x"))
+				peer.Close()
+				var reader sync.WaitGroup
+				defer reader.Wait()
+				reader.Go(func() { _, _ = io.ReadFull(c, make([]byte, reads)) }) // only the writes matter
+				var err error
+				for err == nil {
+					_, err = c.Write(make([]byte, 64<<10))
+				}
+				if !errors.Is(err, syscall.ECONNRESET) {
+					t.failed(err, "write", syscall.EPIPE)
+				}
+			})
+		}
 	})
 }
 

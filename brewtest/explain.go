@@ -41,10 +41,13 @@ func (s *session) explain(bad *sim.Result) *finding {
 		}
 		bad.Err = again.Err // a traced run says more
 	}
-	if repeatable && bad.Outsiders && s.schedules != 1 && !errors.Is(bad.Err, ErrLeak) {
+	if repeatable && (bad.Outsiders || bad.Libraries) && s.schedules != 1 && !errors.Is(bad.Err, ErrLeak) {
 		if diverged, replays := s.rehearse(s.tokenOf(bad)); diverged > 0 {
 			notes = append(notes, fmt.Sprintf("Plain goroutines race one another in this schedule, so a replay cannot be exact: "+
 				"%d of %d replays diverged. If yours does, run it again.", diverged, replays))
+		} else if bad.Libraries {
+			notes = append(notes, fmt.Sprintf("Plain goroutines used the network, and a rare race among them can change a replay. "+
+				"Trial replays that were exact: %d of %d.", replays, replays))
 		}
 	}
 	return s.report(bad, s.causeOf(bad), strings.Join(notes, "\n"))

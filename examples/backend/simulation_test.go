@@ -46,6 +46,9 @@ func TestSimulationFindsAClientThatRetriesUnderNewIDs(t *testing.T) {
 	if _, ok := errors.AsType[wrongBalances](found.Err); !ok {
 		t.Error("want wrong balances")
 	}
+	if again := brewtest.Search(t, payTwoBills(newID), brewtest.Replay(found.Token)); again.Err.Error() != found.Err.Error() {
+		t.Errorf("the replay says: %v", again.Err)
+	}
 }
 
 type wrongBalances map[string]int64

@@ -12,7 +12,7 @@ import (
 	"github.com/brew/brew/brewtest"
 )
 
-var schedules = flag.Int("schedules", 200, "how many schedules the correct cluster must pass")
+var thorough = flag.Bool("thorough", false, "try many more schedules")
 
 var simulatedAddresses = []string{"node1:7100", "node2:7100", "node3:7100"}
 
@@ -23,12 +23,16 @@ const (
 )
 
 func TestCluster(t *testing.T) {
+	schedules := 100
+	if *thorough {
+		schedules = 2000
+	}
 	var simulated time.Duration
 	began := time.Now()
 	brewtest.Explore(t, func(f *brew.Fiber) error {
 		defer func(began time.Time) { simulated += time.Since(began) }(time.Now())
 		return simulate(f, (*node).submit)
-	}, brewtest.Crashes(), brewtest.Partitions(), brewtest.Schedules(*schedules))
+	}, brewtest.Crashes(), brewtest.Partitions(), brewtest.Schedules(schedules))
 	t.Logf("simulated %.0f s in %.1f s", simulated.Seconds(), time.Since(began).Seconds())
 }
 

@@ -74,6 +74,8 @@ type Result struct {
 	Goexit     bool        // a fiber called runtime.Goexit
 	// Outsiders says that plain goroutines took part, in an order that is Go's own.
 	Outsiders bool
+	// Libraries says that plain goroutines used the network.
+	Libraries bool
 	// ShortGoTimers says that one of Go's own timers woke a fiber soon after a step.
 	ShortGoTimers bool
 
@@ -295,7 +297,10 @@ func (s *simulation) logger(own *slog.Logger) *slog.Logger {
 var discard = slog.New(slog.DiscardHandler)
 
 func (s *simulation) conclude(end *ending) {
-	s.result.mix(uint64(s.now))
+	// net/http and gRPC jitter their pauses with math/rand, which seldom changes the steps.
+	if s.result.Libraries = s.network.wasUsed(); !s.result.Libraries {
+		s.result.mix(uint64(s.now))
+	}
 	s.result.Goexit = end.goexit
 	switch {
 	case s.dying:

@@ -1,13 +1,17 @@
 package libraries
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/brew/brew"
+	"github.com/brew/brew/brewnet"
 	"github.com/brew/brew/brewtest"
 	"github.com/brew/brew/internal/testkit"
 )
@@ -52,6 +56,36 @@ func TestPlantedBugsReplay(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestReportWarnsOfRacingGoroutines(t *testing.T) {
+	found := brewtest.Search(t, func(f *brew.Fiber) error {
+		l, err := brewnet.StdListen(f, "tcp", address)
+		if err != nil {
+			return err
+		}
+		ready := make(chan struct{})
+		close(ready)
+		serveGRPC(f, l, func(string) string {
+			select { // Go chooses, and not the schedule
+			case <-ready:
+			case <-ready:
+				time.Sleep(time.Minute)
+			}
+			return ""
+		})
+		call, err := connectGRPC(f)
+		if err != nil {
+			return err
+		}
+		for range 30 {
+			retry(f, call, "tea")
+		}
+		return errors.New("it always fails")
+	})
+	if !strings.Contains(found.Trace, "a replay cannot be exact") {
+		t.Errorf("the report has no warning:\n%s", found.Trace)
 	}
 }
 
