@@ -268,6 +268,16 @@ func TestExhaustiveSaysWhatItCovered(t *testing.T) {
 		brewtest.Explore(t, twoSleeps, brewtest.Exhaustive(1))
 		brewtest.Explore(t, twoSleeps, brewtest.Exhaustive(2), brewtest.Schedules(36))
 		brewtest.Explore(t, twoSleeps, brewtest.Exhaustive(2), brewtest.Schedules(35))
+		for _, body := range []func(*brew.Fiber){
+			func(f *brew.Fiber) { f.Rand() },
+			func(f *brew.Fiber) { _ = f.Blocking(func(context.Context) error { return nil }) },
+			func(f *brew.Fiber) { start(f, func(*brew.Fiber) {}, brew.Thread()) },
+		} {
+			brewtest.Explore(t, func(f *brew.Fiber) error {
+				body(f)
+				return nil
+			}, brewtest.Exhaustive(9))
+		}
 		first := true
 		brewtest.Explore(t, func(f *brew.Fiber) error {
 			if first {
@@ -283,7 +293,9 @@ func TestExhaustiveSaysWhatItCovered(t *testing.T) {
 	mentions(t, output,
 		" complete: covered every schedule within 1 departure (11 schedules); some with more remain",
 		" complete: covered every schedule that the program has (36 schedules)",
-		"incomplete: 35 schedules passed", "because the program does not repeat itself")
+		"incomplete: 35 schedules passed", "because the program does not repeat itself",
+		"because the program draws random numbers", "because plain goroutines took part", "but workers change over only at")
+	testkit.Equal(t, strings.Count(output, "every schedule that the program has"), 1)
 }
 
 func TestLoggerGetsEverySchedulesRecords(t *testing.T) {

@@ -302,7 +302,7 @@ func TestPartitionHoldsStreamsAndHangsDials(t *testing.T) {
 			must(waiting.Join(f))
 			brewtest.Partition(f, near)
 		})
-		wantEqual(f, must(hear(f, "near:7")), "near") // the test reaches both sides
+		wantEqual(f, must(hear(f, near.Name()+":7")), "near") // the test reaches both sides
 		return dialOnly(f, "far:7")
 	})
 }

@@ -101,3 +101,12 @@ func TestVariableAppliesOnlyToTheTestThatItNames(t *testing.T) {
 	t.Setenv("BREW_REPLAY", "brew1-abc")
 	mentions(t, mustFind(t, failsWhenLate).Err.Error(), "damaged", "BREW_REPLAY")
 }
+
+// Users keep tokens in their tests. If one of these stops replaying, the meaning of the
+// format has changed, and it needs a new version.
+func TestVersion2StillReplays(t *testing.T) {
+	wantReplay(t, lostDeposit.broken, "brew2-ouclk4bvayw7wiaatmfqd7fm", "were confirmed")
+	wantReplay(t, splitBrain, "brew2-5qg6jst5gk3z2qaavqhag7uq", "both hosts lead")
+	wantReplay(t, bug{program: stopOverWork}.broken, "brew2-tmfnixbqvctucaaafeayvei", "2 of 3 jobs") // a busy worker
+	wantReplay(t, mostlyLate, "brew2-avxed74uagd7zaaeaaaqgacqaaaaaaaaaaaaaaaaad5wc", "mostly late")  // a recipe
+}

@@ -98,6 +98,9 @@ func (s *session) remarkOn(coverage sim.Coverage, shortfall string) {
 		s.remark("incomplete: %s passed, but not every one within %s was tried, because %s", passed, within, shortfall)
 	case coverage.Deeper:
 		s.remark("complete: covered every schedule within %s (%s); some with more remain", within, passed)
+	case coverage.Workers:
+		s.remark("complete: covered every schedule within %s (%s); more departures add none, "+
+			"but workers change over only at calls that take a fiber", within, passed)
 	default:
 		s.remark("complete: covered every schedule that the program has (%s)", passed)
 	}

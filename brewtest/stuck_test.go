@@ -116,21 +116,28 @@ func TestCycleThatWillBeBrokenIsNoDeadlock(t *testing.T) {
 	}))
 }
 
-func TestTokenStaysShortHoweverManyDepartures(t *testing.T) {
+// mostlyLate fails only with more departures than a token could list.
+func mostlyLate(f *brew.Fiber) error {
 	const sleeps = 80
-	main := func(f *brew.Fiber) error {
-		late := 0
-		for range sleeps {
-			if overslept(f) {
-				late++
-			}
+	late := 0
+	for range sleeps {
+		if overslept(f) {
+			late++
 		}
-		if late > sleeps/2 {
-			return errors.New("mostly late")
-		}
-		return nil
 	}
-	found := mustFind(t, main, brewtest.Schedules(1000))
+	if late > sleeps/2 {
+		return errors.New("mostly late")
+	}
+	return nil
+}
+
+func TestTokenStaysShortHoweverManyDepartures(t *testing.T) {
+	wantShortToken(t, mostlyLate)
+}
+
+func wantShortToken(t *testing.T, main func(*brew.Fiber) error) {
+	t.Helper()
+	found := mustFind(t, main)
 	if len(found.Token) >= 200 {
 		t.Errorf("the token has %d characters", len(found.Token))
 	}
@@ -138,7 +145,7 @@ func TestTokenStaysShortHoweverManyDepartures(t *testing.T) {
 }
 
 func TestTokenStaysShortHoweverManyWakeUps(t *testing.T) {
-	main := func(f *brew.Fiber) error {
+	wantShortToken(t, func(f *brew.Fiber) error {
 		gates := waiters(f, func(string) {}, make([]string, 100)...)
 		f.Sleep(time.Second)
 		go func() {
@@ -148,12 +155,7 @@ func TestTokenStaysShortHoweverManyWakeUps(t *testing.T) {
 		}()
 		gates[0].Wait(f)
 		return errLate
-	}
-	found := mustFind(t, main)
-	if len(found.Token) >= 200 {
-		t.Errorf("the token has %d characters", len(found.Token))
-	}
-	testkit.Equal(t, mustFind(t, main, brewtest.Replay(found.Token)).Trace, found.Trace)
+	})
 }
 
 func TestReportWarnsWhenGoroutinesRace(t *testing.T) {

@@ -23,6 +23,7 @@ type Coverage struct {
 	// What an enumeration cannot go through:
 	Random    bool // the program draws random numbers
 	Outsiders bool // plain goroutines take part
+	Workers   bool // there are several, and they could race between two steps
 }
 
 // Enumerate runs every schedule that has at most bound departures, depth first.
@@ -40,6 +41,7 @@ func Enumerate(t *testing.T, plan Plan, bound int, coverage *Coverage) iter.Seq[
 			wanted = yield(r)
 			coverage.Random = coverage.Random || r.counts[Seed] > 0
 			coverage.Outsiders = coverage.Outsiders || r.Outsiders
+			coverage.Workers = coverage.Workers || r.workers > 1
 			switch {
 			case !slices.EqualFunc(r.Deliberate(), prefix, sameDeparture):
 				coverage.Unstable = true

@@ -79,10 +79,11 @@ type Result struct {
 	// ShortGoTimers says that one of Go's own timers woke a fiber soon after a step.
 	ShortGoTimers bool
 
-	recipe *Recipe    // of the strategy, if that was a random one
-	counts [kinds]int // of decisions
-	open   []Decision // those after the last departure
-	digest uint64     // of the operations and decisions, in order
+	workers int        // how many were started
+	recipe  *Recipe    // of the strategy, if that was a random one
+	counts  [kinds]int // of decisions
+	open    []Decision // those after the last departure
+	digest  uint64     // of the operations and decisions, in order
 }
 
 func (r *Result) mix(x uint64) { r.digest = (r.digest ^ x) * 0x100000001b3 }
@@ -134,7 +135,6 @@ type simulation struct {
 	holder  atomic.Pointer[worker] // of the baton; nil while it changes hands
 	first   *worker
 	workers []*worker // the live ones, oldest first
-	started int       // how many there have been
 	line    []*actor
 	streak  int // how often in a row the front of the line has passed others over
 	lastID  uint64

@@ -77,8 +77,8 @@ func (s *simulation) Started(core *sched.Control) {
 
 func (s *simulation) add(w *worker, process *Process) {
 	w.id = s.newID()
-	w.core.SetIndex(s.started)
-	s.started++
+	w.core.SetIndex(s.result.workers)
+	s.result.workers++
 	s.workers = append(s.workers, w)
 	w.process = process
 	if process != nil && process.crashed {
