@@ -57,12 +57,18 @@ func (s *Stack) Prepare(code uintptr) {
 	s.address = uintptr(unsafe.Pointer(s))
 }
 
-// Learn is called once the function has returned. If the stack has moved, it has either
-// grown or been shrunk by the collector, and Learn finds its size by trial.
+// Learn is called once the function has returned. It does something only once after
+// each Prepare.
 func (s *Stack) Learn() {
-	if s.address == uintptr(unsafe.Pointer(s)) {
-		return
+	if s.size != nil && s.address != uintptr(unsafe.Pointer(s)) {
+		s.measure()
 	}
+	s.size = nil
+}
+
+// measure finds the size of a stack that has moved, by trial. It has either grown, or
+// been shrunk by the collector.
+func (s *Stack) measure() {
 	s.address = uintptr(unsafe.Pointer(s))
 	size := 0
 	for ; size+1 < len(growers); size++ {

@@ -80,24 +80,18 @@ func (c *carrier) main() {
 	// may be those of a crowd, for which memory matters more.
 	const presizedCarriers = 8
 	var stack presize.Stack
-	presized := !c.dismissed && w.idle.made < presizedCarriers
-	if presized {
+	if !c.dismissed && w.idle.made < presizedCarriers {
 		stack.Prepare(frames.Address(w.current.body.Func()))
 	}
 	for !c.dismissed {
 		c.begin(w.current)
 		c.end(c.body.callBody())
 		if w.stopped { // the root has ended, on the worker's own goroutine
-			if presized {
-				stack.Learn()
-			}
+			stack.Learn()
 			return
 		}
 		following := w.next().carrier
-		if presized {
-			presized = false
-			stack.Learn()
-		}
+		stack.Learn()
 		if following == nil {
 			continue
 		}
