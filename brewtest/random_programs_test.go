@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -154,9 +153,6 @@ func (p randomProgram) realOutcomes(t *testing.T, runs int) map[string]bool {
 }
 
 func TestSearchReachesWhatProductionDoes(t *testing.T) {
-	if runtime.GOARCH == "wasm" {
-		t.Skip("no sockets")
-	}
 	programs, runs := 12, 100
 	if *thorough {
 		programs, runs = 150, 1000

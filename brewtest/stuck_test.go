@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net"
 	"os"
-	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -179,9 +178,6 @@ func TestGoChannelSharedBetweenSchedulesEndsTheProcess(t *testing.T) {
 			return nil
 		}, brewtest.Schedules(2))
 		return
-	}
-	if runtime.GOARCH == "wasm" {
-		t.Skip("no processes")
 	}
 	output, _ := childCommand(t, testBinary, "-test.run=^"+t.Name()+"$").CombinedOutput()
 	const message = "fatal error: send on synctest channel from outside bubble"
