@@ -55,9 +55,12 @@ func simulate(f *brew.Fiber, answer answerFunc) error {
 			brewtest.Calm(f)
 			return nil
 		}, brew.Daemon(), brew.Named("calm"))
-		for _, name := range []string{"ann", "bob", "cy"} {
-			f.Go(func(f *brew.Fiber) error { return useStore(f, name, &h) }, brew.Named(name))
-		}
+		f.Go(func(f *brew.Fiber) error {
+			for _, name := range []string{"ann", "bob", "cy"} {
+				f.Go(func(f *brew.Fiber) error { return useStore(f, name, &h) }, brew.Named(name))
+			}
+			return nil
+		}, brew.Thread(), brew.Named("clients"))
 		return nil
 	})
 	if err != nil {
