@@ -96,7 +96,7 @@ func serveGRPC(f *brew.Fiber, l net.Listener, handle handler) {
 	server := grpc.NewServer()
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: "Till", Methods: []grpc.MethodDesc{{MethodName: "Call", Handler: method}}}, nil)
 	go server.Serve(l) //nolint:errcheck // it ends with the Stop
-	f.Defer(server.Stop)
+	f.Defer(server.Stop) //brewvet:ignore a crashed host runs a cleanup only until it parks
 }
 
 func connectGRPC(f *brew.Fiber) (caller, error) {
@@ -110,7 +110,7 @@ func connectGRPC(f *brew.Fiber) (caller, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Defer(func() { conn.Close() })
+	f.Defer(func() { conn.Close() }) //brewvet:ignore the test has nothing else to run by then
 	return func(ctx context.Context, request string) (string, error) {
 		var reply wrapperspb.StringValue
 		err := conn.Invoke(ctx, "/Till/Call", wrapperspb.String(request), &reply)
@@ -144,7 +144,7 @@ func connectWebSocket(f *brew.Fiber) (caller, error) {
 			conn = nil
 		}
 	}
-	f.Defer(hangUp)
+	f.Defer(hangUp) //brewvet:ignore the test has nothing else to run by then
 	return func(ctx context.Context, request string) (_ string, err error) {
 		if conn == nil {
 			conn, _, err = websocket.Dial(ctx, "ws://"+address, &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // Dial does
