@@ -95,7 +95,7 @@ func serveGRPC(f *brew.Fiber, l net.Listener, handle handler) {
 	}
 	server := grpc.NewServer()
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: "Till", Methods: []grpc.MethodDesc{{MethodName: "Call", Handler: method}}}, nil)
-	go server.Serve(l) //nolint:errcheck // it ends with the Stop
+	go server.Serve(l)   //nolint:errcheck // it ends with the Stop
 	f.Defer(server.Stop) //brewvet:ignore a crashed host runs a cleanup only until it parks
 }
 
