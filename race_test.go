@@ -94,7 +94,7 @@ func TestRaceWithDiscardsEachSuccessThatItDoesNotReturn(t *testing.T) {
 	}
 	cutShort := func(f *brew.Fiber) (int, error) { // it returns a value, but its scope ends cancelled
 		f.Go(testkit.Forever)
-		return 5, nil
+		return ResultAfter(0, 5, nil)(f)
 	}
 	for name, c := range map[string]struct {
 		first     func(*brew.Fiber) (int, error)

@@ -188,14 +188,16 @@ func TestLogRecordsCarryTheValuesOfTheFibersContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := new(idLog)
 		withID := func(id int) context.Context { return context.WithValue(t.Context(), requestID{}, id) }
-		failIn := func(f *brew.Fiber, opts ...brew.ChildOption) error {
+		failIn := func(f *brew.Fiber, opts ...brew.ChildOption) {
 			f.Brew(ReturnAfter(0, errors.New("lost")), opts...)
 			f.Sleep(Tick)
-			return nil
 		}
 		_ = brew.Run(withID(1), func(f *brew.Fiber) error {
-			_ = failIn(f)
-			_ = f.WithContext(withID(2), func() error { return failIn(f, brew.Thread()) })
+			failIn(f)
+			_ = f.WithContext(withID(2), func() error {
+				failIn(f, brew.Thread())
+				return nil
+			})
 			f.Brew(func(f *brew.Fiber) error { return f.WithContext(withID(4), func() error { return ErrA }) })
 			f.Yield()
 			calls := inbox.NewCalls[int, int](1, inbox.DropNewest)

@@ -105,14 +105,15 @@ func TestContextThatNobodyLookedAtStillSaysThatItsDeadlineCameFirst(t *testing.T
 func TestOnlyATimeoutEndsAChildsContextAsOne(t *testing.T) {
 	testkit.Run(t, func(t *testing.T, f *brew.Fiber) {
 		var seen, cause error
-		watch := func() error {
-			f.Go(func(f *brew.Fiber) error {
-				return f.Blocking(func(ctx context.Context) error {
-					<-ctx.Done()
-					seen, cause = ctx.Err(), context.Cause(ctx)
-					return seen
-				})
+		watcher := func(f *brew.Fiber) error {
+			return f.Blocking(func(ctx context.Context) error {
+				<-ctx.Done()
+				seen, cause = ctx.Err(), context.Cause(ctx)
+				return seen
 			})
+		}
+		watch := func() error {
+			f.Go(watcher)
 			return nil
 		}
 		ctx, stop := context.WithTimeoutCause(t.Context(), Tick, ErrWhy)
@@ -126,7 +127,8 @@ func TestOnlyATimeoutEndsAChildsContextAsOne(t *testing.T) {
 
 		_ = f.Scope(func() error { // a sibling's own timeout is a failure like any other
 			f.Go(func(f *brew.Fiber) error { return f.Timeout(Tick, func() error { return testkit.Forever(f) }) })
-			return watch()
+			f.Go(watcher)
+			return nil
 		})
 		testkit.Equal(t, seen, context.Canceled)
 	})

@@ -287,19 +287,22 @@ func TestIteratorThatOutlivesItsScopeIsAMisuse(t *testing.T) {
 				p    *pager
 				stop func()
 			)
-			pull := func(f *brew.Fiber) error {
+			pull := func(f *brew.Fiber) {
 				var next func() (int, bool)
 				p = newPager(f, 9, nil)
 				next, stop = iter.Pull(p.all)
 				next()
-				return nil
 			}
 			testkit.Is(t, f.Contained(func() error {
-				if inChild {
-					f.Go(pull)
+				if !inChild {
+					pull(f)
 					return nil
 				}
-				return pull(f)
+				f.Go(func(f *brew.Fiber) error {
+					pull(f)
+					return nil
+				})
+				return nil
 			}), brew.ErrMisuse)
 			testkit.Equal(t, p.cleaned, true)
 			testkit.Panics(t, brew.ErrMisuse, stop) // the iterator uses a handle of its scope

@@ -15,7 +15,7 @@ var modulePath = strings.TrimSuffix(reflect.TypeFor[Site]().PkgPath(), "/interna
 type role uint8
 
 const (
-	noRole role = iota
+	_ role = iota // most functions have none
 
 	// Functions of Go's.
 	panicking // runs deferred calls for a panic

@@ -43,8 +43,8 @@ type mailbox struct {
 	onWake func() // see Ping
 }
 
-// A Poller, such as epoll, is what a worker waits on in place of its
-// bell. Only Wake and Pending are called from other goroutines.
+// A Poller is what a worker waits on in place of its bell, such as
+// epoll. Only Wake and Pending are called from other goroutines.
 type Poller interface {
 	// Poll wakes the fibers whose events have come, without waiting.
 	Poll()

@@ -34,21 +34,17 @@ func Blocking[T any](f *Fiber, entry uintptr, fn func(context.Context) (T, error
 	c.jobEntry = entry
 	ctx := c.scope.context()
 	ctx.PrepareDone()
-	if c.served != nil {
-		c.blocking.Store(ctx)
-	}
+	c.blocking.Store(ctx)
 	f.worker.current = nil // so that fn cannot use f
 	j := startJob(ctx, f, fn, entry)
 	j.waitPatiently(op)
-	if c.served != nil {
-		c.blocking.Store(nil)
-	}
+	c.blocking.Store(nil)
 	j.passOnPanic()
 	return j.value, f.leaveBorder(j.err, j.late)
 }
 
 // BlockingContext returns where any goroutine can find the context of the Blocking
-// call that f, a handler, is in. It holds nil between calls, and means nothing once f has ended.
+// call that f is in. It holds nil between calls, and means nothing once f has ended.
 func (f *Fiber) BlockingContext() *atomic.Pointer[scopectx.Context] { return &f.carrier.blocking }
 
 // Abandonable is Blocking that leaves fn running if f is cancelled. The function
