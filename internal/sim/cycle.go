@@ -24,10 +24,10 @@ var errCycle = fmt.Errorf("%w: some fibers wait for one another, while others go
 type cycleWatch struct {
 	checkedAt int // a step
 	fibers    int // how many there were then
-	since     map[*sched.Fiber]moment
+	since     map[*sched.Fiber]stuckSince
 }
 
-type moment struct {
+type stuckSince struct {
 	step int
 	at   time.Duration
 }
@@ -40,11 +40,11 @@ func (s *simulation) hasLastingCycle() (lasting bool) {
 		return false
 	}
 	c.checkedAt = s.steps
-	since := map[*sched.Fiber]moment{}
+	since := map[*sched.Fiber]stuckSince{}
 	for f := range s.stuckInCycles() {
 		first, ok := c.since[f]
 		if !ok {
-			first = moment{s.steps, s.now}
+			first = stuckSince{s.steps, s.now}
 		}
 		since[f] = first
 		lasting = lasting || s.steps-first.step >= cycleSteps && s.now-first.at >= cycleTime
