@@ -112,7 +112,7 @@ func TestOnlyATimeoutEndsAChildsContextAsOne(t *testing.T) {
 				return seen
 			})
 		}
-		watch := func() error {
+		watch := func() error { //nolint:unparam // it is the body of a scope
 			f.Go(watcher)
 			return nil
 		}

@@ -233,11 +233,10 @@ func (s *scope) run(fn func() error) error {
 	if s.phase != running {
 		return errOutlived
 	}
-	if s.uneventful() && s.reason == nil && s.kind != kindCleanup {
+	if err == nil && s.uneventful() && s.reason == nil && s.kind != kindCleanup {
 		reached = closed
-		s.rememberValues(err)
 		s.close()
-		return err
+		return nil
 	}
 	reached = exiting
 	s.exit(err)
