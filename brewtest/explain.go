@@ -75,14 +75,39 @@ func (s *session) replay(token *sim.Token) *finding {
 	r := sim.Run(s.t, s.traced(), token.Strategy())
 	s.judge(r)
 	const advice = "if the program has changed, as by a fix, drop the token; otherwise " + usualSuspects
-	cause := s.causeOf(r)
+	cause, note := s.causeOf(r), ""
+	// Some calls take other steps than they did under version 1, with no change to the program.
+	old := token.Rules.Version1
 	switch {
 	case cause == nil:
+		if old {
+			if found := s.findAgain(); found != nil {
+				return found
+			}
+		}
 		cause = fmt.Errorf("%w: the schedule no longer fails; %s", ErrDiverged, advice)
-	case r.Fingerprint() != token.Fingerprint:
+	case r.Fingerprint() == token.Fingerprint:
+	case old:
+		note = "The steps differ from those of the earlier release that made this token, but its schedule still fails."
+	default:
 		cause = fmt.Errorf("%w: the program took other steps than before; %s\nthis time: %w", ErrDiverged, advice, cause)
 	}
-	found := &finding{Failure: Failure{Err: cause, Token: token.String(), Schedules: 1}, run: r}
+	found := &finding{Failure: Failure{Err: cause, Token: token.String(), Schedules: 1}, run: r, note: note}
+	found.Trace = s.describe(found)
+	return found
+}
+
+// findAgain searches under the options of a token of version 1 whose schedule now passes.
+func (s *session) findAgain() *finding {
+	s.plan.Version1 = false
+	s.tried = 0
+	bad := s.sample()
+	if bad == nil {
+		return nil
+	}
+	found := s.explain(bad)
+	found.Err = fmt.Errorf("%w: the schedule of this token from an earlier release now passes, but another fails; "+
+		"keep the new token in its place\nthis time: %w", ErrDiverged, found.Err)
 	found.Trace = s.describe(found)
 	return found
 }

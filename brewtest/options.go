@@ -41,7 +41,8 @@ func MaxSteps(n int) Option {
 
 // Replay runs only the schedule of a token. The token includes the options that the
 // schedule depends on. If the program does not fail just as it did before, the failure
-// is [ErrDiverged]. A damaged token is a failure too.
+// is [ErrDiverged]. A token of version 1 may take other steps, as long as it still
+// fails. A damaged token is a failure too.
 //
 // To set the environment variable BREW_REPLAY to a token has the same effect, on the
 // one call that made the token.

@@ -39,11 +39,6 @@ func TestVersion1ReplaysTheCorpus(t *testing.T) {
 		"short read":          "brew1-rtenaa4nun3o2aaacqa4spq",
 	}
 	eachBug(t, func(t *testing.T, b bug) {
-		if b.name == "stranded sender" {
-			// Blocking now calls its function though a cancel is pending, which is a step more.
-			testkit.Is(t, mustFind(t, b.broken, brewtest.Replay(tokens[b.name])).Err, brewtest.ErrDiverged)
-			return
-		}
 		wantReplay(t, b.broken, tokens[b.name], b.cause)
 	})
 }
@@ -68,4 +63,17 @@ func TestVersion1ReplaysEveryKindOfDecision(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { wantReplay(t, old.main, old.token, old.cause) })
 	}
+}
+
+func TestVersion1ScheduleThatNowPassesIsSearchedForAgain(t *testing.T) {
+	const token = "brew1-ibo25r7x25pd2aaabaarqaptvu" // its order is baab
+	moved := failsOn(twoThreads, "baba")
+	found := mustFind(t, moved, brewtest.Replay(token))
+	testkit.Is(t, found.Err, brewtest.ErrDiverged)
+	mentions(t, found.Trace, "keep the new token", "baba", found.Token)
+	wantReplay(t, moved, found.Token, "baba")
+
+	found = mustFind(t, failsOn(twoThreads, "never"), brewtest.Replay(token))
+	testkit.Is(t, found.Err, brewtest.ErrDiverged)
+	testkit.Equal(t, found.Token, token)
 }
