@@ -27,7 +27,9 @@ func countMoves(code uintptr, kilobytes, calls int) (during, before int) {
 			born := uintptr(unsafe.Pointer(&stack))
 			stack.Prepare(code)
 			prepared := uintptr(unsafe.Pointer(&stack))
-			descend(kilobytes)
+			if kilobytes > 0 { // under the race detector even one frame outgrows a new stack
+				descend(kilobytes)
+			}
 			if prepared != born {
 				before++
 			}
