@@ -230,7 +230,9 @@ func (f *Fiber) exceedBudget(op string, forInput bool) {
 		return
 	}
 	w.loop.TurnsLeft = 0
-	f.passTurn(op)
+	if next := f.requeue(op); next != nil {
+		f.carrier.stack.Switch(next)
+	}
 	if !forInput || !f.TimedOut() {
 		f.UnwindIfCanceled()
 	}

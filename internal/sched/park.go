@@ -31,7 +31,7 @@ func (f *Fiber) Park(name string) bool {
 // It picks the next fiber, and returns the door to it.
 //
 // Every frame between the user's code and the switch costs a mispredicted return.
-// So the queue's Send and Recv spell Park out in their own frames.
+// So WaitIn, and the queue's Send and Recv, spell Park out in their own frames.
 func (f *Fiber) Leave(name string) coro.Door {
 	c, w := f.carrier, f.worker
 	c.waitName = name
@@ -78,7 +78,10 @@ func (f *Fiber) WaitIn(line *wait.Line, mu *sync.Mutex, name string) bool {
 	n := wait.NewNode[struct{}](f.Waiter())
 	line.Push(&n.Link)
 	mu.Unlock()
-	if !f.Park(name) {
+	door := f.Leave(name)
+	door.Pull()
+	door.Push()
+	if !f.Return() {
 		line.Withdraw(mu, &n.Link)
 		f.Unwind()
 	}
@@ -88,19 +91,23 @@ func (f *Fiber) WaitIn(line *wait.Line, mu *sync.Mutex, name string) bool {
 // Yield lets every fiber that is ready have a turn.
 func (f *Fiber) Yield() {
 	f.EnterToPark("Yield")
-	f.passTurn("Yield")
+	if next := f.requeue("Yield"); next != nil {
+		f.carrier.stack.Switch(next)
+	}
 	f.UnwindIfCanceled()
 }
 
-// passTurn is a yield that leaves pending a cancel which comes meanwhile.
-func (f *Fiber) passTurn(name string) {
-	c, w := f.carrier, f.worker
+// requeue puts f at the tail of the run queue, and returns the stack to switch to. It
+// returns nil if the next turn is f's own.
+func (f *Fiber) requeue(name string) *coro.Stack {
+	w := f.worker
 	f.UnwindIfCanceled()
-	c.waitName = name
+	f.carrier.waitName = name
 	w.enqueue(f)
 	if next := w.next(); next != f {
-		c.stack.Switch(w.stackFor(next))
+		return w.stackFor(next)
 	}
+	return nil
 }
 
 // Sleep parks f for d.
