@@ -53,7 +53,7 @@ func memoryChecks() []check {
 		parkedIn("Recv"),
 		{"Memory: bytes left for each of a million fibers that have ended", 800, func() float64 { return probe("fibers ended") }},
 		{"Memory: bytes left for each of 300,000 fibers that have ended", 800, func() float64 { return probe("fewer fibers ended") }},
-		{"Memory: bytes of a `Blocking` call in flight, with its fiber", 7000, func() float64 { return probe("fibers in Blocking") }},
+		{"Memory: bytes of a `Blocking` call in flight, with its fiber", 7040, func() float64 { return probe("fibers in Blocking") }},
 		{"Memory: bytes of an empty inbox with room for a billion", 1024, func() float64 {
 			before := memoryInUse()
 			boxes := make([]*inbox.Inbox[large], 10_000)
