@@ -25,7 +25,7 @@ import (
 //
 // For a long run on other programs:
 //
-//	go test -run RandomPrograms -rapid.checks=500000 -rapid.seed=0 ./tests
+//	go test ./tests -run RandomPrograms -rapid.checks=500000 -rapid.seed=0
 func TestRandomProgramsKeepTheInvariants(t *testing.T) {
 	modelDefaultFlags(t, map[string]string{"rapid.seed": "1", "rapid.checks": "1500", "rapid.nofailfile": "true"})
 	rapid.Check(t, func(rt *rapid.T) {
