@@ -1,17 +1,14 @@
 package event
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/brew/brew/internal/fault"
 	"github.com/brew/brew/internal/loop"
-	"github.com/brew/brew/internal/sched"
 	"github.com/brew/brew/internal/wait"
 )
 
@@ -137,194 +134,6 @@ func (c *Choice) expand(op *Op) {
 	op.expand(c)
 	returned = true
 	c.within = parent
-}
-
-// try commits a ready branch if there is one. Otherwise it reports false, and
-// if mayWait is set has joined every line.
-func (c *Choice) try(mayWait bool) bool {
-	if w := c.Loop(); w != nil && len(c.combinators) > 0 {
-		w.ReadMail() // from a Guard
-	}
-	c.sortLocks()
-	for {
-		for _, lock := range c.locks {
-			lock.Lock()
-		}
-		winner := c.commit()
-		// What a failed commit left to do may run a user's function, which must
-		// not find the waiter in a line.
-		again := winner == nil && !c.Wake.Empty()
-		if winner == nil && mayWait && !again {
-			c.enqueue()
-		}
-		for _, lock := range c.locks {
-			lock.Unlock()
-		}
-		c.Wake.Flush(c.Loop())
-		if winner != nil {
-			c.settle(winner)
-		}
-		if !again {
-			return winner != nil
-		}
-	}
-}
-
-func (c *Choice) sortLocks() {
-	for i := 1; i < len(c.locks); i++ {
-		if compareLocks(c.locks[i-1], c.locks[i]) >= 0 {
-			slices.SortFunc(c.locks, compareLocks)
-			c.locks = slices.Compact(c.locks)
-			return
-		}
-	}
-}
-
-// compareLocks orders by address, as Go's select does. Heap objects never move.
-func compareLocks(a, b *sync.Mutex) int {
-	return cmp.Compare(uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(b)))
-}
-
-func (c *Choice) commit() *Branch {
-	for c.Wake.Empty() {
-		c.ready = c.ready[:0]
-		for i := range c.branches {
-			if b := &c.branches[i]; b.op.source.Ready(b) {
-				c.ready = append(c.ready, int32(i))
-			}
-		}
-		if len(c.ready) == 0 {
-			return nil
-		}
-		if b := &c.branches[c.pick()]; b.op.source.Commit(c, b) {
-			return b
-		}
-	}
-	return nil
-}
-
-// pick chooses fairly among the ready branches that no Prefer rules out.
-func (c *Choice) pick() int32 {
-	if len(c.ready) > 1 && len(c.combinators) > 0 {
-		for i := range c.combinators {
-			c.combinators[i].leftmostNow = unranked
-		}
-		c.ready = slices.DeleteFunc(c.ready, c.outranked)
-	}
-	if len(c.ready) == 1 {
-		return c.ready[0]
-	}
-	return c.ready[c.Waiter.Pick(len(c.ready))]
-}
-
-// outranked reports whether some Prefer has a ready event to the left of the
-// one that holds this branch. It is called on the ready branches in order.
-func (c *Choice) outranked(branch int32) bool {
-	rank := branch
-	for i := c.branches[branch].within; i != topLevel; i = c.combinators[i].parent {
-		s := &c.combinators[i]
-		if s.leftmostNow == unranked {
-			s.leftmostNow = rank
-		}
-		if s.prefers && s.leftmostNow != rank {
-			return true
-		}
-		rank = s.rank
-	}
-	return false
-}
-
-func (c *Choice) enqueue() {
-	w := c.Waiter
-	w.Prepare()
-	w.Begin()
-	w.Subject = c
-	for i := range c.branches {
-		b := &c.branches[i]
-		b.op.source.Enqueue(c, b)
-	}
-}
-
-// Join puts the branch b in line, with the node link.
-func (c *Choice) Join(b *Branch, line *wait.Line, link *wait.Link) {
-	b.Link = link
-	b.line = line
-	line.PushBranch(link, b.index)
-}
-
-// JoinEmpty is Join for an operation that carries no value.
-func (c *Choice) JoinEmpty(b *Branch, line *wait.Line) {
-	c.Join(b, line, &wait.NewNode[struct{}](c.Waiter).Link)
-}
-
-// AfterWait has stop called once the wait is over and c has left its lines. An
-// Enqueue calls it.
-func (c *Choice) AfterWait(stop func() bool) { c.stops = append(c.stops, stop) }
-
-// resume follows the park of f, and unwinds f unless it was woken.
-func (c *Choice) resume(f *sched.Fiber, woken bool) {
-	switch won := c.withdraw(woken); {
-	case !won:
-		c.end()
-		f.Unwind()
-	case !woken:
-		f.PostponeCancel()
-	}
-}
-
-// withdraw leaves every line, after a wait that a branch may have won. It reports
-// whether there is a winner now.
-func (c *Choice) withdraw(won bool) bool {
-	w := c.Waiter
-	var winner *Branch
-	if won {
-		winner = &c.branches[w.Won]
-	}
-	for i := range c.branches {
-		if b := &c.branches[i]; b.line != nil && b != winner {
-			b.leave()
-		}
-	}
-	if c.timed {
-		c.timed = false
-		w.StopTimer()
-	}
-	if len(c.stops) > 0 {
-		for _, stop := range c.stops {
-			stop()
-		}
-		c.stops = empty(c.stops)
-		c.watched = empty(c.watched)
-		w.Watching = false
-	}
-	w.Subject = nil
-	if !won {
-		winner = c.commitLate()
-	}
-	c.settle(winner)
-	return winner != nil
-}
-
-// commitLate follows a wait that was cancelled. A source that has fetched an item for
-// it meanwhile cannot put that back, so its branch still wins.
-func (c *Choice) commitLate() (winner *Branch) {
-	for i := 0; i < len(c.branches) && winner == nil; i++ {
-		if b := &c.branches[i]; b.Tried {
-			winner = c.commitAlone(b)
-			c.Wake.Flush(c.Loop())
-		}
-	}
-	return winner
-}
-
-func (b *Branch) leave() {
-	if b.op.lock != nil {
-		b.op.lock.Lock()
-		b.line.Remove(b.Link)
-		b.op.lock.Unlock()
-	} else {
-		b.line.Remove(b.Link)
-	}
 }
 
 // settle keeps what [Take] needs of the winner, if any, and tells the losers.
