@@ -113,7 +113,7 @@ func (s *scope) exit(err error) {
 		switch {
 		case child != nil && (last < 0 || child.seq > s.entries[last].seq && child.kind != background):
 			handled = s.join(child, handled)
-		case last < 0 && s.hasStrays():
+		case last < 0 && s.attachStrays():
 			s.closeStrays()
 		case last < 0:
 			return

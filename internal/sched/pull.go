@@ -181,9 +181,9 @@ func (s *scope) renumber(detached bool) {
 	}
 }
 
-// hasStrays reports whether an iterator has left a scope open that must end before s.
-// If so, such a scope is now innermost.
-func (s *scope) hasStrays() bool {
+// attachStrays looks for a scope that an iterator has left open, and that must end
+// before s. It reports whether there is one, and if so makes it innermost.
+func (s *scope) attachStrays() bool {
 	c := s.fiber.carrier
 	if c.scope != s {
 		return true
