@@ -4,6 +4,7 @@ package brewtest_test
 // version 1, and each must go on replaying the same failure.
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/brew/brew"
@@ -11,12 +12,19 @@ import (
 	"github.com/brew/brew/internal/testkit"
 )
 
+// wantReplay also wants the very steps that the token recorded.
 func wantReplay(t *testing.T, main func(*brew.Fiber) error, token, cause string) {
+	t.Helper()
+	testkit.Equal(t, replayTakesOtherSteps(t, main, token, cause), false)
+}
+
+func replayTakesOtherSteps(t *testing.T, main func(*brew.Fiber) error, token, cause string) bool {
 	t.Helper()
 	found := mustFind(t, main, brewtest.Replay(token))
 	testkit.IsNot(t, found.Err, brewtest.ErrDiverged)
 	mentions(t, found.Err.Error(), cause)
 	testkit.Equal(t, found.Token, token)
+	return strings.Contains(found.Trace, "The steps differ")
 }
 
 func TestVersion1ReplaysTheCorpus(t *testing.T) {
@@ -39,7 +47,8 @@ func TestVersion1ReplaysTheCorpus(t *testing.T) {
 		"short read":          "brew1-rtenaa4nun3o2aaacqa4spq",
 	}
 	eachBug(t, func(t *testing.T, b bug) {
-		wantReplay(t, b.broken, tokens[b.name], b.cause)
+		// Blocking now calls its function though a cancel is pending, which is a step more.
+		testkit.Equal(t, replayTakesOtherSteps(t, b.broken, tokens[b.name], b.cause), b.name == "stranded sender")
 	})
 }
 
